@@ -1,0 +1,67 @@
+package model
+
+import "time"
+
+// EntryKind is the sort of thing that an audit entry records.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	EntryCommand   EntryKind = "command"
+	EntryRefusal   EntryKind = "refusal"
+	EntryRun       EntryKind = "run"
+	EntryStep      EntryKind = "step"
+	EntryDiagnosis EntryKind = "diagnosis"
+	EntryNode      EntryKind = "node"
+	EntryBlock     EntryKind = "block"
+	EntryRequest   EntryKind = "request"
+	EntryApproval  EntryKind = "approval"
+	EntryChange    EntryKind = "change"
+	EntryRestore   EntryKind = "restore"
+	EntryAlarm     EntryKind = "alarm"
+	EntryDecision  EntryKind = "decision"
+	EntryConfig    EntryKind = "config"
+)
+
+// Entry is one line of the audit trail.
+type Entry struct {
+	Seq   uint64    `json:"seq"`
+	Time  time.Time `json:"time"`
+	Kind  EntryKind `json:"kind"`
+	Actor Person    `json:"actor"`
+	// Text is a plain sentence that stands alone, for someone who was not there.
+	Text string `json:"text"`
+
+	Cluster    string `json:"cluster,omitempty"`
+	Run        string `json:"run,omitempty"`
+	Request    string `json:"request,omitempty"`
+	Change     string `json:"change,omitempty"`
+	Object     Ref    `json:"object,omitzero"`
+	Before     string `json:"before,omitempty"`
+	After      string `json:"after,omitempty"`
+	ApprovalID string `json:"approvalId,omitempty"`
+	Outcome    string `json:"outcome,omitempty"`
+	// Evidence is the key of the capture that the entry rests on.
+	Evidence string `json:"evidence,omitempty"`
+	// Notify lists the Slack users and groups that are told.
+	Notify []string `json:"notify,omitempty"`
+	// Outside marks what happened outside Sluice, and that it only learned of.
+	Outside bool `json:"outside,omitempty"`
+
+	// Prev is the hash of the entry before. Hash is the SHA-256 of this entry's
+	// stored JSON, which holds Prev but not Hash.
+	Prev string `json:"prev"`
+	Hash string `json:"hash,omitempty"`
+}
+
+// Evidence is what Sluice saw at one moment of a run.
+type Evidence struct {
+	Key   string    `json:"key"`
+	Run   string    `json:"run"`
+	Label string    `json:"label"`
+	Time  time.Time `json:"time"`
+	Pool  Pool      `json:"pool"`
+	Block Block     `json:"block,omitzero"`
+	// Forecast is set on the evidence of a diagnosis.
+	Forecast *Forecast `json:"forecast,omitempty"`
+}

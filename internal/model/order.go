@@ -1,0 +1,23 @@
+package model
+
+import "time"
+
+// OrderKind is what an order asks for.
+type OrderKind string
+
+// Orders for a run, then orders for a change.
+const (
+	OrderStop    OrderKind = "stop"
+	OrderDefer   OrderKind = "defer"
+	OrderApply   OrderKind = "apply"
+	OrderRestore OrderKind = "restore"
+)
+
+// Order is intent. A run or a change is written by its own worker alone; anyone
+// else leaves it an order.
+type Order struct {
+	Kind   OrderKind `json:"kind"`
+	By     Person    `json:"by"`
+	Reason string    `json:"reason,omitempty"`
+	At     time.Time `json:"at"`
+}

@@ -1,0 +1,45 @@
+package model
+
+// Pool is an AKS node pool as Azure reports it.
+type Pool struct {
+	Name   string `json:"name"`
+	System bool   `json:"system,omitempty"`
+	Count  int    `json:"count"`
+	VMSize string `json:"vmSize"`
+	// Version is the one asked for. It says nothing of how far an upgrade got.
+	Version   string `json:"version"`
+	NodeImage string `json:"nodeImage,omitempty"`
+	// State is ARM's provisioningState, a free string.
+	State string `json:"state"`
+	// Failure is the last operation's error.
+	Failure string `json:"failure,omitempty"`
+	ETag    string `json:"eTag,omitempty"`
+
+	// MaxSurge and MaxUnavailable are counts or percentages, and may be empty.
+	MaxSurge       string `json:"maxSurge,omitempty"`
+	MaxUnavailable string `json:"maxUnavailable,omitempty"`
+	DrainMinutes   int    `json:"drainMinutes,omitempty"`
+	SoakMinutes    int    `json:"soakMinutes,omitempty"`
+
+	Zones []string `json:"zones,omitempty"`
+	// Labels and Taints are what a new or reimaged node is given.
+	Labels map[string]string `json:"labels,omitempty"`
+	Taints []string          `json:"taints,omitempty"`
+	// Autoscale is nil when the cluster autoscaler leaves the pool alone.
+	Autoscale *Autoscale `json:"autoscale,omitempty"`
+}
+
+// Autoscale is the range in which the cluster autoscaler keeps a pool.
+type Autoscale struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+// Ref names the pool in findings and changes.
+func (p Pool) Ref() Ref { return Ref{Kind: KindAgentPool, Name: p.Name} }
+
+// Busy reports whether an operation is running on the pool.
+func (p Pool) Busy() bool { return p.State != "Succeeded" && !p.Halted() }
+
+// Halted reports whether the last operation stopped short. Any PUT resumes it.
+func (p Pool) Halted() bool { return p.State == "Failed" || p.State == "Canceled" }

@@ -1,0 +1,131 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/prose"
+)
+
+// Style is how a span is shown.
+type Style int
+
+// The styles of a span.
+const (
+	StylePlain Style = iota
+	StyleStrong
+	StyleCode
+	// StyleTime is an instant, shown in the reader's zone where that is known.
+	StyleTime
+	// StyleMention is a Slack user or group, who is notified.
+	StyleMention
+	StyleLink
+)
+
+// Span is a run of text in one style. Text always holds something to show.
+type Span struct {
+	Style Style
+	Text  string
+	// Target is a mention's ID or a link's URL.
+	Target string
+	Time   time.Time
+}
+
+// Text is a line of spans.
+type Text []Span
+
+// Strong returns text that stands out.
+func Strong(text string) Span { return Span{Style: StyleStrong, Text: text} }
+
+// Code returns a name or a value to be read letter by letter.
+func Code(text string) Span { return Span{Style: StyleCode, Text: text} }
+
+// Time returns an instant.
+func Time(t time.Time) Span { return Span{Style: StyleTime, Text: prose.Time(t), Time: t} }
+
+// Link returns text that leads to a URL.
+func Link(text, url string) Span { return Span{Style: StyleLink, Text: text, Target: url} }
+
+// Mentions names Slack users and groups by ID, and notifies them.
+func Mentions(ids ...string) Text {
+	var text Text
+	for i, id := range ids {
+		if i > 0 {
+			text = append(text, Span{Text: " "})
+		}
+		text = append(text, Span{Style: StyleMention, Text: "@" + id, Target: id})
+	}
+	return text
+}
+
+// T fills each {} in format with the next argument: a Span or a Text as it is,
+// anything else as plain text. Arguments are never searched for markup.
+func T(format string, args ...any) Text {
+	var text Text
+	for i, part := range strings.SplitN(format, "{}", len(args)+1) {
+		if i > 0 {
+			switch arg := args[i-1].(type) {
+			case Span:
+				text = text.with(arg)
+			case Text:
+				text = text.with(arg...)
+			default:
+				text = text.with(Span{Text: fmt.Sprint(arg)})
+			}
+		}
+		text = text.with(Span{Text: part})
+	}
+	return text
+}
+
+// with appends spans, dropping empty ones and joining plain neighbours.
+func (t Text) with(spans ...Span) Text {
+	for _, s := range spans {
+		switch last := len(t) - 1; {
+		case s.Text == "":
+		case last >= 0 && s.Style == StylePlain && t[last].Style == StylePlain:
+			t[last].Text += s.Text
+		default:
+			t = append(t, s)
+		}
+	}
+	return t
+}
+
+// Join puts sep between the lines.
+func Join(lines []Text, sep string) Text {
+	var text Text
+	for i, line := range lines {
+		if i > 0 {
+			text = text.with(Span{Text: sep})
+		}
+		text = text.with(line...)
+	}
+	return text
+}
+
+// Clip shortens each span to at most limit characters.
+func (t Text) Clip(limit int) Text {
+	clipped := make(Text, len(t))
+	for i, s := range t {
+		s.Text = prose.Clip(s.Text, limit)
+		clipped[i] = s
+	}
+	return clipped
+}
+
+// String is the text without its styles.
+func (t Text) String() string {
+	var b strings.Builder
+	for _, s := range t {
+		b.WriteString(s.Text)
+	}
+	return b.String()
+}
+
+// Bar draws a share, from 0 to 1, in width cells.
+func Bar(share float64, width int) string {
+	full := min(max(int(share*float64(width)+0.5), 0), width)
+	return strings.Repeat("█", full) + strings.Repeat("░", width-full)
+}
