@@ -1,0 +1,97 @@
+// Package fleet pairs each configured cluster with its clients.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"github.com/sluice/sluice/internal/aks"
+	"github.com/sluice/sluice/internal/cluster"
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/internal/suggest"
+)
+
+// Fleet is every cluster, in the order of the configuration.
+type Fleet []*Site
+
+// Site is one cluster: its settings and the ways to reach it.
+type Site struct {
+	*config.Cluster
+	Kube  *cluster.Client
+	Azure *aks.Client
+
+	mu    sync.Mutex
+	watch *cluster.Watch
+}
+
+// Connect builds the clients of every cluster. It makes no request, so a cluster
+// that is down does not keep Sluice from starting.
+func Connect(cfg *config.Config, transport http.RoundTripper) (Fleet, error) {
+	account, err := aks.SignIn(cfg.Azure, transport)
+	if err != nil {
+		return nil, err
+	}
+	var f Fleet
+	for i := range cfg.Clusters {
+		site := &Site{Cluster: &cfg.Clusters[i]}
+		if site.Azure, err = account.Cluster(site.Cluster); err != nil {
+			return nil, fmt.Errorf("clusters[%d]: %w", i, err)
+		}
+		if site.Kube, err = cluster.Connect(site.Kubernetes); err != nil {
+			return nil, fmt.Errorf("clusters[%d].kubernetes: %w", i, err)
+		}
+		f = append(f, site)
+	}
+	return f, nil
+}
+
+// Names lists the clusters.
+func (f Fleet) Names() []string {
+	names := make([]string, len(f))
+	for i, site := range f {
+		names[i] = site.Name
+	}
+	return names
+}
+
+// Site finds a cluster by name, or refuses with the nearest match.
+func (f Fleet) Site(typed string) (*Site, error) {
+	name, err := suggest.Pick("cluster", typed, f.Names())
+	for _, site := range f {
+		if site.Name == name {
+			return site, nil
+		}
+	}
+	return nil, err
+}
+
+// Follow turns the cluster's watch on or off. It is on while a run is open.
+func (s *Site) Follow(on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case on && s.watch == nil:
+		s.watch = s.Kube.Watch()
+	case !on && s.watch != nil:
+		s.watch.Close()
+		s.watch = nil
+	}
+}
+
+// Watching returns the watch, or nil while it is off.
+func (s *Site) Watching() *cluster.Watch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.watch
+}
+
+// Snapshot returns the cluster: from the watch while that is on, else freshly read.
+func (s *Site) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
+	if watch := s.Watching(); watch != nil {
+		return watch.Snapshot()
+	}
+	return s.Kube.Read(ctx)
+}

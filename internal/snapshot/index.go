@@ -1,0 +1,142 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/sluice/sluice/internal/model"
+)
+
+// Of builds a snapshot from whole objects, and takes ownership of them.
+func Of(objects ...Object) *Snapshot {
+	var t Trimmer
+	items := make([]Item, len(objects))
+	for i, o := range objects {
+		items[i] = t.Trim(o)
+	}
+	return New(items, time.Now())
+}
+
+// New indexes items, and takes ownership of the slice.
+func New(items []Item, taken time.Time) *Snapshot {
+	slices.SortFunc(items, func(a, b Item) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	s := &Snapshot{
+		Taken: taken, items: items,
+		nodes: map[string]*Node{}, workloads: map[model.Ref]*Workload{}, budgets: map[model.Ref]*Budget{},
+	}
+	// A Deployment's ReplicaSets stand for the Deployment.
+	parents := map[model.Ref]*metav1.OwnerReference{}
+	for _, item := range items {
+		if rs, ok := item.object.(*appsv1.ReplicaSet); ok && metav1.GetControllerOfNoCopy(rs) != nil {
+			parents[RefOf(model.KindReplicaSet, rs)] = metav1.GetControllerOfNoCopy(rs)
+		} else {
+			s.add(item)
+		}
+	}
+	for _, p := range s.Pods {
+		p.Workload = s.ownerOf(p, parents)
+		p.Workload.Pods = append(p.Workload.Pods, p)
+		if n := s.nodes[p.Node]; n != nil {
+			n.Pods = append(n.Pods, p)
+		}
+	}
+	slices.SortFunc(s.Workloads, func(a, b *Workload) int { return a.Ref.Compare(b.Ref) })
+	for _, hpa := range s.Autoscalers {
+		target := hpa.Spec.ScaleTargetRef
+		if w := s.workloads[model.Ref{Kind: target.Kind, Namespace: hpa.Namespace, Name: target.Name}]; w != nil {
+			w.Autoscaler = hpa
+		}
+	}
+	s.selectPods()
+	return s
+}
+
+func (s *Snapshot) add(item Item) {
+	switch o := item.object.(type) {
+	case nil:
+		s.Pods = append(s.Pods, new(*item.pod)) // A copy: the links below are this snapshot's own.
+	case *corev1.Node:
+		s.nodes[o.Name] = &Node{Node: o}
+		s.Nodes = append(s.Nodes, s.nodes[o.Name])
+	case *policyv1.PodDisruptionBudget:
+		b := &Budget{PodDisruptionBudget: o}
+		s.budgets[b.Ref()] = b
+		s.Budgets = append(s.Budgets, b)
+	case *appsv1.Deployment:
+		s.addWorkload(model.KindDeployment, o, o.ObjectMeta, cmp.Or(o.Spec.Replicas, new(int32(1))))
+	case *appsv1.StatefulSet:
+		s.addWorkload(model.KindStatefulSet, o, o.ObjectMeta, cmp.Or(o.Spec.Replicas, new(int32(1))))
+	case *appsv1.ReplicaSet:
+		s.addWorkload(model.KindReplicaSet, o, o.ObjectMeta, cmp.Or(o.Spec.Replicas, new(int32(1))))
+	case *appsv1.DaemonSet:
+		s.addWorkload(model.KindDaemonSet, o, o.ObjectMeta, nil)
+	case *batchv1.Job:
+		s.addWorkload(model.KindJob, o, o.ObjectMeta, nil)
+	case *corev1.Namespace:
+		s.Namespaces = append(s.Namespaces, o)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		s.Autoscalers = append(s.Autoscalers, o)
+	case *corev1.ResourceQuota:
+		s.Quotas = append(s.Quotas, o)
+	case *corev1.LimitRange:
+		s.LimitRanges = append(s.LimitRanges, o)
+	case *schedulingv1.PriorityClass:
+		s.PriorityClasses = append(s.PriorityClasses, o)
+	case *corev1.PersistentVolume:
+		s.Volumes = append(s.Volumes, o)
+	case *corev1.PersistentVolumeClaim:
+		s.Claims = append(s.Claims, o)
+	case *corev1.Event:
+		s.Events = append(s.Events, o)
+	}
+}
+
+func (s *Snapshot) addWorkload(kind string, o Object, meta metav1.ObjectMeta, replicas *int32) *Workload {
+	w := &Workload{Ref: RefOf(kind, &meta), Meta: meta, Object: o, Replicas: replicas, Template: templateOf(o)}
+	s.workloads[w.Ref] = w
+	s.Workloads = append(s.Workloads, w)
+	return w
+}
+
+func (s *Snapshot) ownerOf(p *Pod, parents map[model.Ref]*metav1.OwnerReference) *Workload {
+	owner := cmp.Or(p.Controller, &metav1.OwnerReference{Kind: model.KindPod, Name: p.Name, UID: p.UID})
+	ref := model.Ref{Kind: owner.Kind, Namespace: p.Namespace, Name: owner.Name}
+	if parent := parents[ref]; parent != nil {
+		owner, ref.Kind, ref.Name = parent, parent.Kind, parent.Name
+	}
+	if w := s.workloads[ref]; w != nil {
+		return w
+	}
+	return s.addWorkload(ref.Kind, nil, metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: owner.UID}, nil)
+}
+
+// selectPods links budgets and pods, one namespace at a time.
+func (s *Snapshot) selectPods() {
+	pods := map[string][]*Pod{}
+	for _, p := range s.Pods {
+		pods[p.Namespace] = append(pods[p.Namespace], p)
+	}
+	for _, b := range s.Budgets {
+		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
+		if err != nil {
+			continue // The eviction API passes over such a budget too.
+		}
+		for _, p := range pods[b.Namespace] {
+			if selector.Matches(labels.Set(p.Labels)) {
+				b.Pods, p.Budgets = append(b.Pods, p), append(p.Budgets, b)
+			}
+		}
+	}
+}
