@@ -1,0 +1,126 @@
+package upgrader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/sluice/sluice/internal/sandbox/kube"
+)
+
+// Upgrade is one rolling upgrade. Pool holds the version and image to go to.
+type Upgrade struct {
+	Kube *kube.Client
+	Pool Pool
+	// Count is the pool's size. Nodes beyond it are surge nodes left by an earlier try.
+	Count                    int
+	MaxSurge, MaxUnavailable int
+	DrainTimeout             time.Duration
+	// Reimage is called while a node is away, and takes as long as that should.
+	Reimage func(context.Context)
+}
+
+// DrainError is a drain that timed out, with a pod that was still on its node.
+type DrainError struct{ Pod *corev1.Pod }
+
+func (e *DrainError) Error() string {
+	return fmt.Sprintf("Drain node %s failed when evicting pod %s", e.Pod.Spec.NodeName, e.Pod.Name)
+}
+
+// retry stands for the five seconds that AKS waits between evictions.
+const retry = 100 * time.Millisecond
+
+// Run surges, then drains and reimages each old node, then drains the surge nodes.
+// Cancelling ctx stops it where it is, and cleans nothing up.
+func (u Upgrade) Run(ctx context.Context) error {
+	nodes, err := u.Pool.Nodes(ctx, u.Kube)
+	if err != nil {
+		return err
+	}
+	old := slices.DeleteFunc(slices.Clone(nodes), u.Pool.Has)
+	surge := nodes[min(u.Count, len(nodes)):]
+	for len(surge) < min(u.MaxSurge, len(old)) {
+		n := u.Pool.Node(u.Count + len(surge))
+		if err := u.Kube.Create(ctx, kube.Nodes, n); err != nil {
+			return err
+		}
+		u.event(ctx, n, corev1.EventTypeNormal, "Surge", fmt.Sprintf("Created a surge node %s for agentpool %s", n.Name, u.Pool.Name))
+		surge = append(surge, n)
+	}
+	for batch := range slices.Chunk(old, max(u.MaxSurge+u.MaxUnavailable, 1)) {
+		if err := u.retire(ctx, batch); err != nil {
+			return err
+		}
+		u.Reimage(ctx)
+		for _, n := range batch {
+			// The VM comes back even if the operation has been aborted.
+			if err := u.Kube.Create(context.WithoutCancel(ctx), kube.Nodes, u.Pool.node(n.Name, n.Labels[corev1.LabelTopologyZone])); err != nil {
+				return err
+			}
+			u.event(ctx, n, corev1.EventTypeNormal, "Upgrade", "Successfully upgraded node: "+n.Name)
+		}
+	}
+	return u.retire(ctx, surge)
+}
+
+// retire cordons, drains and deletes nodes. On a time-out they are uncordoned.
+func (u Upgrade) retire(ctx context.Context, nodes []*corev1.Node) error {
+	cordon := func(on bool) (err error) {
+		for _, n := range nodes {
+			err = errors.Join(err, u.Kube.Patch(ctx, kube.Nodes.Path("", n.Name), fmt.Sprintf(`{"spec":{"unschedulable":%t}}`, on)))
+		}
+		return err
+	}
+	if err := cordon(true); err != nil {
+		return err
+	}
+	if err := u.drain(ctx, nodes); err != nil {
+		return errors.Join(err, cordon(false))
+	}
+	for _, n := range nodes {
+		if err := u.Kube.Delete(context.WithoutCancel(ctx), kube.Nodes.Path("", n.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u Upgrade) drain(ctx context.Context, nodes []*corev1.Node) error {
+	var left *corev1.Pod
+	warned := map[string]bool{}
+	err := wait.PollUntilContextTimeout(ctx, retry, u.DrainTimeout, true, func(ctx context.Context) (bool, error) {
+		pods, err := kube.List[*corev1.Pod](ctx, u.Kube, kube.Pods, "")
+		empty := err == nil
+		for _, p := range pods {
+			i := slices.IndexFunc(nodes, func(n *corev1.Node) bool { return n.Name == p.Spec.NodeName })
+			if owner := metav1.GetControllerOf(p); i < 0 || owner != nil && owner.Kind == "DaemonSet" {
+				continue
+			}
+			empty, left = false, p
+			if u.Kube.Evict(ctx, p.Namespace, p.Name) != nil && !warned[p.Name] {
+				warned[p.Name] = true
+				u.event(ctx, nodes[i], corev1.EventTypeWarning, "Drain", "Eviction blocked by Too Many Requests (usually a pdb): "+p.Name)
+			}
+		}
+		return empty, nil
+	})
+	if err != nil && ctx.Err() == nil && left != nil {
+		return &DrainError{Pod: left}
+	}
+	return err
+}
+
+// event is best effort, as it is for AKS.
+func (u Upgrade) event(ctx context.Context, n *corev1.Node, kind, reason, message string) {
+	_ = u.Kube.Create(ctx, kube.Events, &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: "default", GenerateName: n.Name + "."},
+		InvolvedObject: corev1.ObjectReference{Kind: "Node", Name: n.Name},
+		Type:           kind, Reason: reason, Message: message, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
+	})
+}
