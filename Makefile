@@ -1,0 +1,32 @@
+# Outside programs come from conda-forge, by way of micromamba, into a cache of their own.
+TOOLS ?= $(HOME)/.cache/sluice/tools
+export SLUICE_TOOLS := $(TOOLS)/bin
+
+.PHONY: build test lint e2e bench tools
+
+build:
+	go build .
+
+test:
+	go test ./...
+
+lint: $(SLUICE_TOOLS)/golangci-lint
+	$(SLUICE_TOOLS)/golangci-lint run
+	go vet -tags e2e ./...
+
+e2e: tools
+	go test -tags e2e -count=1 -timeout 15m ./e2e/...
+
+bench: tools
+	go test -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 -timeout 60m ./...
+
+tools: $(addprefix $(SLUICE_TOOLS)/,etcd kube-apiserver kubectl helm prometheus)
+
+PACKAGE_kube-apiserver := kubernetes-server=1.34
+PACKAGE_kubectl := kubernetes-client=1.34
+PACKAGE_helm := kubernetes-helm
+PACKAGE_golangci-lint := golangci-lint=2.12
+
+$(SLUICE_TOOLS)/%:
+	@command -v micromamba >/dev/null || { echo "$* is missing: install micromamba, or put it in $(SLUICE_TOOLS)"; exit 1; }
+	micromamba $(if $(wildcard $(TOOLS)/conda-meta),install,create) -y -q -p $(TOOLS) -c conda-forge $(or $(PACKAGE_$*),$*)

@@ -1,0 +1,82 @@
+package commands
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/internal/view"
+	"github.com/sluice/sluice/runbooks/approval"
+	"github.com/sluice/sluice/store"
+)
+
+const inputAccept = "accept"
+
+func approvalVerbs() []Verb {
+	request := Param{Name: "request", Help: "the request's ID, such as A-3"}
+	return []Verb{
+		{Name: "approve", Summary: "Approve a request", On: Button, Args: []Param{request}, run: (*Service).approve},
+		{Name: "deny", Summary: "Deny a request", On: Button, Args: []Param{request}, run: (*Service).deny},
+	}
+}
+
+// findRequest finds the call's request, and notes that the call is about it.
+func (s *Service) findRequest(c *Call) (model.Request, error) {
+	r, err := store.Get(s.Store, (*store.Tx).Request, c.Values["request"])
+	c.about.Cluster, c.about.Run, c.about.Request = r.Cluster, r.Run, r.ID
+	return r, err
+}
+
+// approve opens the form on a click, and approves when that is submitted. The
+// person is checked both times.
+func (s *Service) approve(ctx context.Context, c *Call) (Reply, error) {
+	r, err := s.findRequest(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	statement := acceptance(r)
+	if c.Submitted {
+		if statement != "" && c.Values[inputAccept] == "" {
+			return Reply{}, model.RefuseInput(inputAccept, "Tick this to approve, or deny the request.")
+		}
+		return Reply{}, s.Desk.Approve(ctx, r, c.By.ID, c.Values[approval.InputID])
+	}
+	if _, err := s.Desk.Approver(ctx, r, c.By.ID); err != nil {
+		return Reply{}, err
+	}
+	card, err := s.Card(r.ID)
+	form := &view.Form{
+		Title: "Approve " + r.ID, Submit: "Approve", Command: c.command(), Intro: view.View{Lead: card.Lead, Blocks: card.Blocks},
+		Inputs: []view.Input{{Name: approval.InputID, Label: "Approval ID", Hint: "The number of the change ticket", Initial: r.ApprovalID}},
+	}
+	if statement != "" {
+		form.Inputs = append(form.Inputs, view.Input{Name: inputAccept, Label: "Confirm", Check: statement})
+	}
+	return Reply{Form: form}, err
+}
+
+// acceptance is the text of the tick box, or "" if there is nothing to accept.
+func acceptance(r model.Request) string {
+	if n := len(r.Accept) + len(r.Findings); n > 0 {
+		return "I confirm the " + prose.Count(n, "point") + " under “Approving confirms”"
+	}
+	return ""
+}
+
+func (s *Service) deny(ctx context.Context, c *Call) (Reply, error) {
+	r, err := s.findRequest(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	if c.Submitted {
+		if c.Values["reason"] == "" {
+			return Reply{}, model.RefuseInput("reason", "Say why, so that the requester knows what to do next.")
+		}
+		return Reply{}, s.Desk.Deny(ctx, r, c.By.ID, c.Values["reason"])
+	}
+	_, err = s.Desk.Denier(ctx, r, c.By.ID)
+	return Reply{Form: &view.Form{
+		Title: "Deny " + r.ID, Submit: "Deny", Command: c.command(), Intro: view.Say(view.Plain, "{}.", r.Title),
+		Inputs: []view.Input{{Name: "reason", Label: "Reason", Hint: "The requester sees this, and it goes on the record"}},
+	}}, err
+}

@@ -1,0 +1,120 @@
+package commands
+
+import (
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/internal/view"
+	"github.com/sluice/sluice/store"
+)
+
+// requestCard answers an approver's questions in the order they ask them: what
+// changes, for how long, at what cost, who asked, and what if nobody answers.
+func requestCard(tx *store.Tx, id string) (view.View, error) {
+	r, err := tx.Request(id)
+	if err != nil {
+		return view.View{}, err
+	}
+	v := view.View{Lead: view.T("{}.", r.Title)}
+	v.Tone, v.Title = requestHeading(r)
+	if r.Upgrade != nil {
+		v.Add(view.Facts{{Label: "Window", Value: windowText(r.Upgrade.Window)}})
+	}
+	for _, grant := range r.Changes {
+		c, err := tx.Change(grant.Change)
+		if err != nil {
+			return v, err
+		}
+		v.Add(view.Paragraph(view.T("{} · {}", view.Strong(c.Fix.Summary), changeState(c))))
+		v.Add(diffs(c.Fix)...)
+	}
+	var confirms view.List
+	for _, statement := range r.Accept {
+		confirms = append(confirms, view.Item{Text: view.T("{}", statement)})
+	}
+	for _, f := range r.Findings {
+		confirms = append(confirms, view.Item{Tone: effectTone(f.Effect), Text: view.T("Going ahead despite {}: {}", view.Code(f.Name()), f.Summary)})
+	}
+	if len(confirms) > 0 {
+		v.Add(view.Heading("Approving confirms"), confirms)
+	}
+	v.Add(requestFacts(r))
+	if r.State == model.RequestPending {
+		v.Actions = []view.Action{
+			{Label: "Approve", Command: []string{"approve", r.ID}, Tone: view.Good},
+			{Label: "Deny", Command: []string{"deny", r.ID}, Tone: view.Bad},
+		}
+	}
+	return v, nil
+}
+
+func requestHeading(r model.Request) (view.Tone, string) {
+	switch r.State {
+	case model.RequestPending:
+		return view.Warn, "Approval needed · " + r.ID
+	case model.RequestApproved:
+		return view.Good, "Approved · " + r.ID
+	case model.RequestDenied:
+		return view.Bad, "Denied · " + r.ID
+	}
+	return view.Pending, capital(string(r.State)) + " · " + r.ID
+}
+
+func requestFacts(r model.Request) view.Facts {
+	facts := view.Facts{{Label: "Asked by", Value: view.T("{}", r.Requester)}}
+	if len(r.Approvals) > 0 {
+		facts = append(facts, view.Fact{Label: "Approved by", Value: view.T("{}, under {}", prose.List(r.Approvers(), 5), view.Code(r.ApprovalID))})
+	}
+	switch r.State {
+	case model.RequestPending:
+		facts = append(facts, view.Fact{Label: "If nobody answers", Value: view.T("It lapses at {}. {}", view.Time(r.Lapses), r.Otherwise)})
+	case model.RequestDenied:
+		facts = append(facts, view.Fact{Label: "Denied by", Value: view.T("{}: {}", r.ClosedBy, r.Reason)})
+	case model.RequestWithdrawn:
+		facts = append(facts, view.Fact{Label: "Withdrawn", Value: view.T("{}", r.Reason)})
+	}
+	return facts
+}
+
+// diffs shows a fix's patches, old → new.
+func diffs(fix model.Fix) []view.Block {
+	var blocks []view.Block
+	for _, p := range fix.Patches {
+		diff := view.Diff{Object: p.Object.Kind + " " + p.Object.Path()}
+		for _, f := range p.Fields {
+			diff.Lines = append(diff.Lines, view.DiffLine{Field: f.Name(), Old: f.Old.String(), New: f.New.String()})
+		}
+		blocks = append(blocks, diff)
+	}
+	return blocks
+}
+
+// changeState says where a change stands, and until when.
+func changeState(c model.Change) view.Text {
+	switch {
+	case c.Waiting != "":
+		return view.T("{}, waiting. {}", c.State, c.Waiting)
+	case c.State == model.ChangeActive:
+		return view.T("in force until {}", view.Time(c.Expires))
+	case c.State == model.ChangeRestored:
+		return view.T("restored {}", view.Time(c.Closed))
+	case c.State == model.ChangeRestoring:
+		return view.T("being restored")
+	case c.State.Open():
+		return view.T("put back by {} at the latest", view.Time(c.Expires))
+	}
+	return view.T("{}. {}", c.State, c.Ending)
+}
+
+// changeItem is a change in a list of them.
+func changeItem(c model.Change) view.Item {
+	tone := view.Pending
+	switch {
+	case c.State == model.ChangeSuperseded, c.Waiting != "":
+		tone = view.Warn
+	case c.State == model.ChangeRestored:
+		tone = view.Good
+	case c.State.Live():
+		tone = view.Busy
+	}
+	return view.Item{Tone: tone, Text: view.T("{} {} · {}", view.Strong(c.ID), c.Fix.Summary, changeState(c))}
+}
