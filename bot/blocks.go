@@ -3,6 +3,7 @@ package bot
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
@@ -69,7 +70,7 @@ func render(v view.View) []slack.Block {
 		case view.Buttons:
 			blocks = appendActions(blocks, b)
 		default:
-			if elements := append(heading, elementsOf(b)...); len(elements) > 0 {
+			if elements := slices.Concat(heading, elementsOf(b)); len(elements) > 0 {
 				blocks = append(blocks, richText(elements...))
 			}
 			heading = nil

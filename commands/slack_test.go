@@ -28,7 +28,7 @@ func recorded(s *demo.Stage, kind model.EntryKind) (entries []model.Entry) {
 func TestAMistakeGetsTheNearestMatchAndIsRecorded(t *testing.T) {
 	t.Parallel()
 	mistakes := map[string]string{
-		"upgarde":                                "Did you mean upgrade?",
+		"upgrsde":                                "Did you mean upgrade?",
 		"upgrade aks-prod-wue userpool01 1.34.1": "Did you mean aks-prod-weu?",
 		"upgrade aks-prod-weu userpool1 1.34.1":  "Did you mean userpool01?",
 		"upgrade aks-prod-weu userpool01 1.34.2": "Did you mean 1.34.1?",

@@ -18,7 +18,10 @@ import (
 )
 
 // The workload of the reference incident.
-const Namespace, Orders = "orders-prod", "orders-api"
+const (
+	Namespace = "orders-prod"
+	Orders    = "orders-api"
+)
 
 // Create adds an object to the cluster.
 func (s *Stage) Create(r kube.Resource, o metav1.Object) { s.Must(s.Kube.Create(s.ctx, r, o)) }

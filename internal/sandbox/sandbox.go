@@ -22,17 +22,25 @@ import (
 
 // The cluster of the reference incident.
 const (
-	Group, Cluster, Pool = "rg-platform-prod", "aks-prod-weu", "userpool01"
-	From, To             = "1.33.4", "1.34.1"
-	Channel              = "C0UPGRADES"
+	Group   = "rg-platform-prod"
+	Cluster = "aks-prod-weu"
+	Pool    = "userpool01"
+	From    = "1.33.4"
+	To      = "1.34.1"
+	Channel = "C0UPGRADES"
 )
 
 // The people, who go by their roles, and the approvers' user group.
 const (
-	OnCall, Approver, SecondApprover, Manager = "U0ONCALL", "U0APPROVER", "U0APPROVER2", "U0MANAGER"
+	OnCall         = "U0ONCALL"
+	Approver       = "U0APPROVER"
+	SecondApprover = "U0APPROVER2"
+	Manager        = "U0MANAGER"
 	// Bystander is a member on no list. Guest and External are on the approvers'.
-	Bystander, Guest, External = "U0BYSTANDER", "U0GUEST1", "U0EXTERNAL"
-	Approvers                  = "S0APPROVERS"
+	Bystander = "U0BYSTANDER"
+	Guest     = "U0GUEST1"
+	External  = "U0EXTERNAL"
+	Approvers = "S0APPROVERS"
 )
 
 // podStartup is long enough for a budget to refuse an eviction meanwhile.
