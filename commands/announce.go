@@ -48,6 +48,9 @@ func (s *Service) Announce(e model.Entry) (m Message, err error) {
 	case model.EntryAlarm:
 		m.Loud = true
 	}
+	for _, offer := range e.Offers {
+		m.View.Actions = append(m.View.Actions, view.Action{Label: offer.Label, Command: offer.Command})
+	}
 	if len(e.Notify) > 0 {
 		m.View.Lead = view.T("{} {}", m.View.Lead, view.Mentions(e.Notify...))
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/commands"
+	"github.com/sluice/sluice/runbooks"
 )
 
 func TestSplitReadsCommandsAsPeopleTypeThem(t *testing.T) {
@@ -24,7 +25,7 @@ func TestSplitReadsCommandsAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestAPanicInAVerbBecomesAnError(t *testing.T) {
-	storeless := commands.Service{Log: slog.New(slog.DiscardHandler)}
+	storeless := commands.Service{Env: runbooks.Env{Log: slog.New(slog.DiscardHandler)}}
 	_, err := storeless.Do(t.Context(), commands.Call{From: commands.Terminal, Words: []string{"status"}})
 	if err == nil || !strings.Contains(err.Error(), "internal error") {
 		t.Fatalf("got %v", err)

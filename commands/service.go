@@ -8,18 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
 )
@@ -27,12 +26,8 @@ import (
 // Service carries out calls. With no bot running it has a Store and a Log alone,
 // and serves the terminal verbs that need no more.
 type Service struct {
-	Store  *store.Store
-	Log    *slog.Logger
-	Config *config.Config
-	Fleet  fleet.Fleet
-	Gate   *access.Gate
-	Desk   *approval.Desk
+	runbooks.Env
+	Desk *approval.Desk
 }
 
 // Call is a typed command, a pressed button or a submitted form.

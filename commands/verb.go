@@ -41,7 +41,7 @@ type Param struct {
 
 // Verbs returns the table that Slack and the terminal both draw on.
 func Verbs() []Verb {
-	return slices.Concat(runVerbs(), approvalVerbs(), statusVerbs(), auditVerbs(), helpVerbs())
+	return slices.Concat(checkVerbs(), runVerbs(), changeVerbs(), approvalVerbs(), doctorVerbs(), statusVerbs(), auditVerbs(), helpVerbs())
 }
 
 // Usage is the verb with its arguments, as in "stop RUN [REASON]".

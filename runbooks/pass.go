@@ -18,7 +18,7 @@ import (
 // pass is one look at one run: it reads the stored state and the world, takes at
 // most one step and stores it. A restart is therefore the ordinary path.
 type pass struct {
-	*Engine
+	*engine
 	run  model.Run
 	site *fleet.Site
 	// pool and snap are the world. Closing steps do without, and read what they can.
@@ -42,12 +42,12 @@ var steps = map[model.Step]func(*pass, context.Context) error{
 	model.StepDecide:   (*pass).decide,
 }
 
-func (e *Engine) reconcile(ctx context.Context, id string) (time.Duration, error) {
+func (e *engine) reconcile(ctx context.Context, id string) (time.Duration, error) {
 	run, err := store.Get(e.Store, (*store.Tx).Run, id)
 	if err != nil || !run.Open() {
 		return 0, err
 	}
-	p := &pass{Engine: e, run: run}
+	p := &pass{engine: e, run: run}
 	if p.site, err = e.Fleet.Site(run.Cluster); err != nil {
 		return 0, fmt.Errorf("run %s is on a cluster that is no longer configured: %w", id, err)
 	}

@@ -136,8 +136,10 @@ func (tx *Tx) PutOrder(id string, o model.Order) (bool, error) {
 
 func (tx *Tx) touch(ids ...string) {
 	for _, id := range ids {
-		if id != "" {
-			tx.commit.Touched = append(tx.commit.Touched, id)
+		if IsRun(id) {
+			tx.commit.Runs = append(tx.commit.Runs, id)
+		} else if IsChange(id) {
+			tx.commit.Changes = append(tx.commit.Changes, id)
 		}
 	}
 }

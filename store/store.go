@@ -42,10 +42,11 @@ var (
 	bucketStale    = []byte("stale")    // ID → revision
 	bucketEvidence = []byte("evidence") // run/number → model.Evidence
 	bucketDumps    = []byte("dumps")    // run/number → gzipped cluster dump
+	bucketNotes    = []byte("notes")    // name → text
 
 	buckets = [][]byte{
 		bucketMeta, bucketRuns, bucketChanges, bucketRequests, bucketOpen, bucketOrders,
-		bucketAudit, bucketOutbox, bucketCards, bucketStale, bucketEvidence, bucketDumps,
+		bucketAudit, bucketOutbox, bucketCards, bucketStale, bucketEvidence, bucketDumps, bucketNotes,
 	}
 	keyFormat, keyInstall = []byte("format"), []byte("install")
 )
@@ -64,8 +65,8 @@ type Store struct {
 
 // Commit says what a transaction wrote.
 type Commit struct {
-	// Touched holds the IDs of runs and changes whose workers should look again.
-	Touched []string
+	// Runs and Changes hold the IDs of those whose workers should look again.
+	Runs, Changes []string
 	// Announced holds the clusters that have something new in the outbox.
 	Announced []string
 	// Stale is set when a card needs drawing again.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/commands"
+	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/store"
 )
 
@@ -42,7 +43,7 @@ func (c Command) Do(ctx context.Context, dir string, out io.Writer) (int, error)
 		return 0, err
 	}
 	defer db.Close()
-	return c.run(ctx, &commands.Service{Store: db, Log: slog.New(slog.DiscardHandler)}, out)
+	return c.run(ctx, &commands.Service{Env: runbooks.Env{Store: db, Log: slog.New(slog.DiscardHandler)}}, out)
 }
 
 func (c Command) run(ctx context.Context, service *commands.Service, out io.Writer) (int, error) {

@@ -3,7 +3,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"net/http"
 
@@ -14,11 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/fleet"
-	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/runbooks"
-	"github.com/sluice/sluice/runbooks/approval"
-	"github.com/sluice/sluice/runbooks/change"
 	"github.com/sluice/sluice/store"
 )
 
@@ -46,39 +41,17 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 	defer db.Close()
-	db.OnCommit(func(c store.Commit) {
-		for _, e := range c.Entries {
-			o.Log.Info("audit", "entry", e)
-		}
-	})
-	// Not fatal: with a full disk there may still be changes to restore.
-	if err := recordConfig(db, o.Config); err != nil {
-		o.Log.Error("could not record the configuration", "error", err)
-	}
 
 	gate := &access.Gate{Config: o.Config, Directory: slack.Directory()}
-	desk := &approval.Desk{DB: db, Gate: gate}
-	service := &commands.Service{Store: db, Log: o.Log, Config: o.Config, Fleet: sites, Gate: gate, Desk: desk}
-	poll := o.Config.Azure.Poll.Duration
-	engine := &runbooks.Engine{
-		Store: db, Fleet: sites, Desk: desk, Poll: poll, Log: o.Log,
-		Changes: &change.Worker{DB: db, Fleet: sites, Gate: gate, Install: db.Install(), Poll: poll},
-	}
+	env := runbooks.Env{Config: o.Config, Store: db, Fleet: sites, Gate: gate, Transport: o.Transport, Log: o.Log}
+	service := &commands.Service{Env: env, Desk: runbooks.NewDesk(env)}
+	openRecord(env)
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return engine.Run(ctx) })
+	group.Go(func() error { return runbooks.KeepChanges(ctx, env) })
+	group.Go(func() error { return runbooks.DriveRuns(ctx, env) })
+	group.Go(func() error { return keepRecord(ctx, env, o.DataDir) })
 	group.Go(func() error { return serveAdmin(ctx, o.DataDir, service) })
 	group.Go(func() error { slack.Run(ctx, service); return nil })
 	return group.Wait()
-}
-
-// recordConfig puts the settings and the lists of people in force on the record.
-func recordConfig(db *store.Store, cfg *config.Config) error {
-	settings, err := json.Marshal(cfg)
-	if err != nil {
-		return err
-	}
-	return db.Update(func(tx *store.Tx) error {
-		return tx.Record(model.Entry{Kind: model.EntryConfig, After: string(settings), Text: "Sluice started, for " + prose.List(cfg.ClusterNames(), 10) + "."})
-	})
 }

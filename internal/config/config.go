@@ -38,6 +38,9 @@ type Cluster struct {
 	Kubernetes Kubernetes `json:"kubernetes"`
 	Approvals  Approvals  `json:"approvals"`
 	Upgrade    Upgrade    `json:"upgrade"`
+	Changes    Changes    `json:"changes"`
+	Prometheus Prometheus `json:"prometheus,omitzero"`
+	Doctor     Doctor     `json:"doctor,omitzero"`
 }
 
 // Load reads the file at path, fills in defaults and checks every key.
@@ -129,4 +132,7 @@ func (c *Cluster) settle(k key) {
 	c.Kubernetes.settle(k.at("kubernetes"))
 	c.Approvals.settle(k.at("approvals"))
 	c.Upgrade.settle(k.at("upgrade"))
+	c.Changes.settle(k.at("changes"))
+	c.Prometheus.settle(k.at("prometheus"))
+	c.Doctor.settle(k.at("doctor"))
 }

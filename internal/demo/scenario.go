@@ -14,7 +14,7 @@ type Scenario struct {
 }
 
 // Scenarios lists every scenario, the reference incident first.
-func Scenarios() []Scenario { return slices.Concat(incidents()) }
+func Scenarios() []Scenario { return slices.Concat(incidents(), changes(), windows()) }
 
 // Find returns the named scenario, or refuses with the nearest match.
 func Find(typed string) (Scenario, error) {

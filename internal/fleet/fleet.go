@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/suggest"
 )
@@ -22,6 +23,8 @@ type Site struct {
 	*config.Cluster
 	Kube  *cluster.Client
 	Azure *aks.Client
+	// Metrics is nil if the cluster has no Prometheus configured.
+	Metrics *prometheus.Client
 
 	mu    sync.Mutex
 	watch *cluster.Watch
@@ -42,6 +45,9 @@ func Connect(cfg *config.Config, transport http.RoundTripper) (Fleet, error) {
 		}
 		if site.Kube, err = cluster.Connect(site.Kubernetes); err != nil {
 			return nil, fmt.Errorf("clusters[%d].kubernetes: %w", i, err)
+		}
+		if site.Metrics, err = prometheus.New(site.Prometheus, transport); err != nil {
+			return nil, fmt.Errorf("clusters[%d].prometheus: %w", i, err)
 		}
 		f = append(f, site)
 	}

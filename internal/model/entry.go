@@ -45,6 +45,8 @@ type Entry struct {
 	Evidence string `json:"evidence,omitempty"`
 	// Notify lists the Slack users and groups that are told.
 	Notify []string `json:"notify,omitempty"`
+	// Offers are the commands that a message about the entry has buttons for.
+	Offers []Offer `json:"offers,omitempty"`
 	// Outside marks what happened outside Sluice, and that it only learned of.
 	Outside bool `json:"outside,omitempty"`
 
@@ -52,6 +54,12 @@ type Entry struct {
 	// stored JSON, which holds Prev but not Hash.
 	Prev string `json:"prev"`
 	Hash string `json:"hash,omitempty"`
+}
+
+// Offer is a command that can follow from an entry or a finding.
+type Offer struct {
+	Label   string   `json:"label"`
+	Command []string `json:"command"`
 }
 
 // Evidence is what Sluice saw at one moment of a run.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -98,6 +99,16 @@ func (s *Snapshot) add(item Item) {
 		s.Volumes = append(s.Volumes, o)
 	case *corev1.PersistentVolumeClaim:
 		s.Claims = append(s.Claims, o)
+	case *corev1.Service:
+		s.Services = append(s.Services, o)
+	case *admissionv1.ValidatingWebhookConfiguration:
+		s.Validators = append(s.Validators, o)
+	case *admissionv1.MutatingWebhookConfiguration:
+		s.Mutators = append(s.Mutators, o)
+	case *corev1.ConfigMap:
+		if o.Data != nil {
+			s.AutoscalerStatus = o
+		}
 	case *corev1.Event:
 		s.Events = append(s.Events, o)
 	}

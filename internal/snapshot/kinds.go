@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -38,6 +39,9 @@ var Kinds = []Kind{
 	{Name: "PriorityClass", APIVersion: "scheduling.k8s.io/v1", Resource: "priorityclasses"},
 	{Name: "PersistentVolume", APIVersion: "v1", Resource: "persistentvolumes"},
 	{Name: "PersistentVolumeClaim", APIVersion: "v1", Resource: "persistentvolumeclaims", Namespaced: true},
+	{Name: "Service", APIVersion: "v1", Resource: "services", Namespaced: true},
+	{Name: "ValidatingWebhookConfiguration", APIVersion: "admissionregistration.k8s.io/v1", Resource: "validatingwebhookconfigurations"},
+	{Name: "MutatingWebhookConfiguration", APIVersion: "admissionregistration.k8s.io/v1", Resource: "mutatingwebhookconfigurations"},
 	{Name: "Event", APIVersion: "v1", Resource: "events", Namespaced: true, Fields: "type=Warning"},
 }
 
@@ -45,7 +49,7 @@ var Kinds = []Kind{
 var Scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
 	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme,
-		policyv1.AddToScheme, autoscalingv2.AddToScheme, schedulingv1.AddToScheme)
+		policyv1.AddToScheme, autoscalingv2.AddToScheme, schedulingv1.AddToScheme, admissionv1.AddToScheme)
 	utilruntime.Must(groups.AddToScheme(s))
 	return s
 }()

@@ -5,6 +5,7 @@ package snapshot
 import (
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -18,6 +19,8 @@ import (
 // name. Nothing that it points to may be changed: snapshots share objects.
 type Snapshot struct {
 	Taken time.Time
+	// Absent names the kinds of which a dump held nothing, and that are taken as empty.
+	Absent []string
 
 	Nodes     []*Node
 	Pods      []*Pod
@@ -31,7 +34,12 @@ type Snapshot struct {
 	PriorityClasses []*schedulingv1.PriorityClass
 	Volumes         []*corev1.PersistentVolume
 	Claims          []*corev1.PersistentVolumeClaim
-	Events          []*corev1.Event
+	Services        []*corev1.Service
+	Validators      []*admissionv1.ValidatingWebhookConfiguration
+	Mutators        []*admissionv1.MutatingWebhookConfiguration
+	// AutoscalerStatus is the cluster autoscaler's ConfigMap, if that was read.
+	AutoscalerStatus *corev1.ConfigMap
+	Events           []*corev1.Event
 
 	items     []Item
 	nodes     map[string]*Node

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -44,6 +45,18 @@ func (t *Trimmer) Trim(o Object) Item {
 		return item
 	case *corev1.Node:
 		o.Status.Images, o.Status.VolumesAttached, o.Status.VolumesInUse = nil, nil, nil
+	case *corev1.ConfigMap:
+		if o.BinaryData = nil; o.Namespace != metav1.NamespaceSystem || o.Name != "cluster-autoscaler-status" {
+			o.Data = nil
+		}
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i, hook := range o.Webhooks {
+			o.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service}
+		}
+	case *admissionv1.MutatingWebhookConfiguration:
+		for i, hook := range o.Webhooks {
+			o.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service}
+		}
 	case *corev1.PersistentVolume:
 		o.Spec.PersistentVolumeSource, o.Spec.MountOptions = corev1.PersistentVolumeSource{}, nil
 	}

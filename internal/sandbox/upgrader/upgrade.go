@@ -22,6 +22,8 @@ type Upgrade struct {
 	Count                    int
 	MaxSurge, MaxUnavailable int
 	DrainTimeout             time.Duration
+	// Order, if set, puts the old nodes into the order in which they are drained.
+	Order func([]*corev1.Node)
 	// Reimage is called while a node is away, and takes as long as that should.
 	Reimage func(context.Context)
 }
@@ -44,6 +46,9 @@ func (u Upgrade) Run(ctx context.Context) error {
 		return err
 	}
 	old := slices.DeleteFunc(slices.Clone(nodes), u.Pool.Has)
+	if u.Order != nil {
+		u.Order(old)
+	}
 	surge := nodes[min(u.Count, len(nodes)):]
 	for len(surge) < min(u.MaxSurge, len(old)) {
 		n := u.Pool.Node(u.Count + len(surge))

@@ -1,0 +1,3 @@
+package commands
+
+func changeVerbs() []Verb { return nil }

@@ -1,0 +1,3 @@
+package commands
+
+func doctorVerbs() []Verb { return nil }

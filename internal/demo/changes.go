@@ -1,0 +1,3 @@
+package demo
+
+func changes() []Scenario { return nil }

@@ -1,0 +1,3 @@
+package demo
+
+func windows() []Scenario { return nil }
