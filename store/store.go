@@ -138,6 +138,10 @@ func (s *Store) prepare() error {
 	})
 }
 
+// NoSync stops commits from waiting for the disk, so a power cut can damage the
+// file. It is for tests that commit thousands of times. Call it before any other use.
+func (s *Store) NoSync() { s.db.NoSync, s.db.NoGrowSync = true, true }
+
 // Close releases the file.
 func (s *Store) Close() error { return s.db.Close() }
 
