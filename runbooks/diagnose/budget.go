@@ -85,15 +85,3 @@ func needs(b *snapshot.Budget, scale int) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(b.Spec.MaxUnavailable, scale, true)
 	return max(scale-n, 0)
 }
-
-func limit(b *snapshot.Budget) (field string, value model.Value) {
-	field, set := "maxUnavailable", b.Spec.MaxUnavailable
-	if b.Spec.MinAvailable != nil {
-		field, set = "minAvailable", b.Spec.MinAvailable
-	}
-	if set == nil {
-		return field, model.Absent
-	}
-	text, _ := set.MarshalJSON()
-	return field, model.Value(text)
-}
