@@ -32,6 +32,8 @@ type Plane struct {
 	*kube.Client
 	// KubeconfigFile is an administrator's kubeconfig.
 	KubeconfigFile string
+	// Etcd is the URL of the API server's etcd.
+	Etcd string
 
 	dir       string
 	processes []*exec.Cmd
@@ -74,6 +76,7 @@ func (p *Plane) start(ctx context.Context) error {
 		return err
 	}
 	etcd, peer := "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]
+	p.Etcd = etcd
 	err = errors.Join(
 		p.run("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8000000000", "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 			"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer),

@@ -1,0 +1,66 @@
+package bulk
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"path"
+
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+
+	"github.com/sluice/sluice/internal/sandbox/kube"
+)
+
+// WriteDump writes the cluster as kubectl get -o json would.
+func (c Cluster) WriteDump(w io.Writer) error {
+	out := bufio.NewWriter(w) // Keeps its first error for Flush.
+	before := "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n        "
+	for _, o := range c.Objects() {
+		o.SetManagedFields(nil)
+		item, err := json.MarshalIndent(o, "        ", "    ")
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(before)
+		_, _ = out.Write(item)
+		before = ",\n        "
+	}
+	_, _ = out.WriteString("\n    ],\n    \"kind\": \"List\"\n}\n")
+	return out.Flush()
+}
+
+// Load writes the cluster straight into an API server's etcd, as the server would
+// store it. Through the API it would take a hundred times as long.
+func (c Cluster) Load(ctx context.Context, etcdURL string) error {
+	type put struct {
+		Key   []byte `json:"key"`
+		Value []byte `json:"value"`
+	}
+	type operation struct {
+		Put put `json:"requestPut"`
+	}
+	var txn struct {
+		Success []operation `json:"success"`
+	}
+	etcd, encoder := &kube.Client{URL: etcdURL, HTTP: &http.Client{}}, protobuf.NewSerializer(nil, nil)
+	for r, o := range c.Objects() {
+		if r == kube.Nodes {
+			r.Name = "minions"
+		}
+		var value bytes.Buffer
+		if err := encoder.Encode(o, &value); err != nil {
+			return err
+		}
+		txn.Success = append(txn.Success, operation{put{[]byte(path.Join("/registry", r.Name, o.GetNamespace(), o.GetName())), value.Bytes()}})
+		if len(txn.Success) == 128 { // The most that etcd takes at once.
+			if err := etcd.Do(ctx, http.MethodPost, "/v3/kv/txn", txn, nil); err != nil {
+				return err
+			}
+			txn.Success = nil
+		}
+	}
+	return etcd.Do(ctx, http.MethodPost, "/v3/kv/txn", txn, nil)
+}
