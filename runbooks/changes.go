@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/runbooks/change"
@@ -14,7 +16,15 @@ import (
 )
 
 // NewDesk returns the desk that takes approvers' answers.
-func NewDesk(env Env) *approval.Desk { return &approval.Desk{DB: env.Store, Gate: env.Gate} }
+func NewDesk(env Env) *approval.Desk {
+	return &approval.Desk{DB: env.Store, Gate: env.Gate, Transport: env.Transport}
+}
+
+// Prepare makes a fix of the plan ready to be approved. A refusal says why Sluice
+// cannot make it, so that a person must.
+func (env Env) Prepare(_ context.Context, _ *fleet.Site, snap *snapshot.Snapshot, fix model.Fix) (model.Fix, error) {
+	return fix, change.Check(snap, fix)
+}
 
 // KeepChanges works on changes and requests until ctx ends. It has a queue of its
 // own, so that a restore never waits behind a forecast.

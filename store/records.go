@@ -97,7 +97,7 @@ func (tx *Tx) AddChange(c *model.Change) error {
 // PutChange stores a change. Only the change's worker may call it.
 func (tx *Tx) PutChange(c model.Change) error {
 	tx.touch(c.ID, c.Run)
-	return errors.Join(changes.put(tx, c.ID, c, c.State.Open()), tx.markStale(c.Run), tx.markStale(c.Request))
+	return errors.Join(changes.put(tx, c.ID, c, c.State.Open()), tx.markStale(c.Run), tx.markStale(c.Request), tx.markStale(c.Amended))
 }
 
 // Request returns a request for approval, or refuses if there is none by that ID.
@@ -130,8 +130,13 @@ func (tx *Tx) PutOrder(id string, o model.Order) (bool, error) {
 	if given, err := tx.Order(id, o.Kind); given != nil || err != nil {
 		return false, err
 	}
+	return true, tx.ReplaceOrder(id, o)
+}
+
+// ReplaceOrder leaves an order in place of any earlier one of its kind.
+func (tx *Tx) ReplaceOrder(id string, o model.Order) error {
 	tx.touch(id)
-	return true, putJSON(tx.tx.Bucket(bucketOrders), []byte(id+"/"+string(o.Kind)), o)
+	return putJSON(tx.tx.Bucket(bucketOrders), []byte(id+"/"+string(o.Kind)), o)
 }
 
 func (tx *Tx) touch(ids ...string) {

@@ -2,7 +2,10 @@ package config
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -12,12 +15,41 @@ type Approvals struct {
 	// Requesters and Approvers hold Slack user and user group IDs.
 	Requesters []string `json:"requesters,omitempty"`
 	Approvers  []string `json:"approvers,omitempty"`
+	// Needed is how many approvers must say yes.
+	Needed int `json:"needed"`
 	// IDPattern must match the whole approval ID.
 	IDPattern string `json:"idPattern"`
 	// Lapse is how long a request waits once its window is open.
 	Lapse Duration `json:"lapse"`
+	// Remind and Escalate are how long a request waits before the approvers are told
+	// again, and before EscalateTo is.
+	Remind     Duration `json:"remind"`
+	Escalate   Duration `json:"escalate"`
+	EscalateTo []string `json:"escalateTo,omitempty"`
+	// TicketURL is where people read a ticket, with {id} for the approval ID.
+	TicketURL string `json:"ticketURL,omitempty"`
+	Verify    Verify `json:"verify,omitzero"`
 
 	id *regexp.Regexp
+}
+
+// Verify is how an approval ID is checked against the change system.
+type Verify struct {
+	// URL must answer 200, with {id} for the approval ID.
+	URL   string `json:"url,omitempty"`
+	Token Secret `json:"token,omitzero"`
+	// Match is a pattern that the answer must hold.
+	Match string `json:"match,omitempty"`
+
+	match *regexp.Regexp
+}
+
+// Matches reports whether the change system's answer shows an approved ticket.
+func (v Verify) Matches(answer []byte) bool { return v.match.Match(answer) }
+
+// WithID puts an approval ID into a URL, escaped for a path or a query alike.
+func WithID(template, id string) string {
+	return strings.ReplaceAll(template, "{id}", strings.ReplaceAll(url.QueryEscape(id), "+", "%20"))
 }
 
 // ReadOnly reports whether nobody can have anything changed.
@@ -36,4 +68,33 @@ func (a *Approvals) settle(k key) {
 	k.at("idPattern").must(err == nil, "%v", err)
 	a.id, _ = regexp.Compile(`^(?:` + a.IDPattern + `)$`)
 	k.at("lapse").duration(&a.Lapse, 30*time.Minute)
+	k.at("remind").duration(&a.Remind, a.Lapse.Duration/3)
+	k.at("escalate").duration(&a.Escalate, a.Lapse.Duration*2/3)
+	k.at("escalateTo").people(a.EscalateTo)
+	k.at("needed").atLeastOne(&a.Needed, 1)
+	groups := slices.ContainsFunc(a.Approvers, func(id string) bool { return strings.HasPrefix(id, "S") })
+	k.at("needed").must(a.ReadOnly() || groups || a.Needed <= len(a.Approvers), "is more than the approvers listed, so nothing could be approved")
+	if a.TicketURL != "" {
+		k.at("ticketURL").ticketURL(a.TicketURL)
+	}
+	if a.Verify != (Verify{}) {
+		a.Verify.settle(k.at("verify"))
+	}
+}
+
+func (v *Verify) settle(k key) {
+	k.at("url").ticketURL(v.URL)
+	if v.Token != (Secret{}) {
+		v.Token.settle(k.at("token"), "")
+	}
+	// Many systems answer 200 to a search that finds nothing, so there is no default.
+	k.at("match").must(v.Match != "", "give a pattern that only an approved ticket's answer holds, or . if status 200 is proof enough")
+	var err error
+	v.match, err = regexp.Compile(v.Match)
+	k.at("match").must(err == nil, "%v", err)
+}
+
+func (k key) ticketURL(value string) {
+	k.publicEndpoint(value)
+	k.must(strings.Contains(value, "{id}"), "put {id} where the approval ID goes")
 }

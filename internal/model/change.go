@@ -23,6 +23,8 @@ const (
 	ChangeDenied     ChangeState = "denied"
 	ChangeLapsed     ChangeState = "lapsed"
 	ChangeSuperseded ChangeState = "superseded"
+	// ChangeKept means that the new values stay for good, under an approval of their own.
+	ChangeKept ChangeState = "kept"
 )
 
 // From applying on, every path leads through restoring: an apply that failed may
@@ -32,7 +34,7 @@ var changeMoves = map[ChangeState][]ChangeState{
 	ChangeApproved:  {ChangeApplying, ChangeLapsed},
 	ChangeApplying:  {ChangeActive, ChangeRestoring},
 	ChangeActive:    {ChangeRestoring},
-	ChangeRestoring: {ChangeRestored, ChangeSuperseded},
+	ChangeRestoring: {ChangeRestored, ChangeSuperseded, ChangeKept},
 }
 
 // Open reports whether anything is left to do.
@@ -47,8 +49,11 @@ func (s ChangeState) Live() bool {
 type Change struct {
 	ID      string `json:"id"`
 	Cluster string `json:"cluster"`
-	// Run is empty for a change made on its own.
-	Run       string      `json:"run,omitempty"`
+	// Run is empty for a change made on its own. During then names the run that was
+	// open at the time, with which the change ends.
+	Run    string `json:"run,omitempty"`
+	During string `json:"during,omitempty"`
+	// Request is empty for a change that was adopted from its marker.
 	Request   string      `json:"request"`
 	Fix       Fix         `json:"fix"`
 	Reason    string      `json:"reason"`
@@ -59,14 +64,37 @@ type Change struct {
 
 	ApprovalID string   `json:"approvalId,omitempty"`
 	Approvers  []Person `json:"approvers,omitempty"`
+	// Amended is the latest approved request for more time, or to keep the change.
+	Amended string `json:"amended,omitempty"`
+	Keep    bool   `json:"keep,omitempty"`
+	// Mark is what the object's marker calls the change.
+	Mark string `json:"mark,omitempty"`
+	// FieldOwners get their fields back with the restore.
+	FieldOwners []FieldOwner `json:"fieldOwners,omitempty"`
 
 	Proposed time.Time `json:"proposed"`
 	Applied  time.Time `json:"applied,omitzero"`
-	Closed   time.Time `json:"closed,omitzero"`
+	// Pushed is when Git was last brought into line, with the change or its undo.
+	Pushed time.Time `json:"pushed,omitzero"`
+	// Warned is the expiry of which the owner was last warned.
+	Warned time.Time `json:"warned,omitzero"`
+	// Ended is when the restore began.
+	Ended  time.Time `json:"ended,omitzero"`
+	Closed time.Time `json:"closed,omitzero"`
+	// Settling is set from the restore until the workload is seen to be sound, or not.
+	Settling bool `json:"settling,omitempty"`
+	// Outside marks a change that someone reverted or edited behind Sluice's back.
+	Outside bool `json:"outside,omitempty"`
 	// Ending says why the change is being, or was, put back or dropped.
 	Ending string `json:"ending,omitempty"`
 	// Waiting says what holds up its next move.
 	Waiting string `json:"waiting,omitempty"`
+	// Failing is set while that is an error. Parked is set while it is a pool that
+	// has halted, which can take until another window.
+	Failing bool `json:"failing,omitempty"`
+	Parked  bool `json:"parked,omitempty"`
+	// Alarmed is when the alarm was last raised for a restore that is not done.
+	Alarmed time.Time `json:"alarmed,omitzero"`
 }
 
 // Move takes the change to its next state.
@@ -74,11 +102,13 @@ func (c *Change) Move(to ChangeState, now time.Time) error {
 	if !slices.Contains(changeMoves[c.State], to) {
 		return fmt.Errorf("change %s cannot go from %s to %s", c.ID, c.State, to)
 	}
-	c.State, c.Waiting = to, ""
-	if to == ChangeActive {
+	c.State, c.Waiting, c.Failing, c.Parked = to, "", false, false
+	switch {
+	case to == ChangeActive:
 		c.Applied = now.UTC()
-	}
-	if !to.Open() {
+	case to == ChangeRestoring:
+		c.Ended = now.UTC()
+	case !to.Open():
 		c.Closed = now.UTC()
 	}
 	return nil
@@ -87,10 +117,28 @@ func (c *Change) Move(to ChangeState, now time.Time) error {
 // Expired reports whether the change's time is up.
 func (c Change) Expired(now time.Time) bool { return !now.Before(c.Expires) }
 
-// Terms is a digest of all that an approval binds: the objects and their UIDs,
-// the old and new values, and the expiry.
+// RestoreGrace is how long a restore may wait before that is cause for alarm.
+const RestoreGrace = 15 * time.Minute
+
+// Overdue reports whether the change should be gone by now, and someone should look.
+func (c Change) Overdue(now time.Time) bool {
+	if c.State == ChangeRestoring {
+		return c.Failing || now.Sub(c.Ended) >= RestoreGrace
+	}
+	return c.State.Live() && now.Sub(c.Expires) >= time.Minute
+}
+
+// Amendable reports whether the change can still be given more time.
+func (c Change) Amendable(now time.Time) bool {
+	return c.State.Open() && c.State != ChangeRestoring && !c.Expired(now)
+}
+
+// Terms is a digest of what an approval binds besides the expiry: the object and its
+// UID and selector, the old and new values, and the way that they are set.
 func (c Change) Terms() string {
-	patches, _ := json.Marshal(c.Fix.Patches) // Values are JSON by construction.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%d\n%s", c.Cluster, c.Fix.Kind, c.Expires.Unix(), patches))
+	terms, _ := json.Marshal(Fix{ // Values are JSON by construction.
+		Kind: c.Fix.Kind, Patches: c.Fix.Patches, Selector: c.Fix.Selector, Commit: c.Fix.Commit, Hold: c.Fix.Hold,
+	})
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s", c.Cluster, terms))
 	return hex.EncodeToString(sum[:])
 }

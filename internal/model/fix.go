@@ -36,6 +36,18 @@ type Fix struct {
 	Accept []string `json:"accept,omitempty"`
 	// Lasting is the permanent fix that this one stands in for.
 	Lasting string `json:"lasting,omitempty"`
+
+	// The rest is filled in from the live cluster before approval is asked.
+
+	// Selector is what the patched object acts on: its selector, scale target or scopes.
+	Selector Value `json:"selector,omitempty"`
+	// Seen holds a quota's use, or the replicas under a budget, before the fix.
+	Seen map[string]Value `json:"seen,omitempty"`
+	// Commit or Hold is set when a reconciler would undo a plain patch.
+	Commit *Commit `json:"commit,omitempty"`
+	Hold   *Hold   `json:"hold,omitempty"`
+	// Notes are what an approver should know and need not confirm.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Touches lists the subject and every patched object.

@@ -11,6 +11,8 @@ const (
 	OrderDefer   OrderKind = "defer"
 	OrderApply   OrderKind = "apply"
 	OrderRestore OrderKind = "restore"
+	// OrderAmend points to an approved request for more time, or to keep the change.
+	OrderAmend OrderKind = "amend"
 )
 
 // Order is intent. A run or a change is written by its own worker alone; anyone
@@ -20,4 +22,6 @@ type Order struct {
 	By     Person    `json:"by"`
 	Reason string    `json:"reason,omitempty"`
 	At     time.Time `json:"at"`
+	// Request is set on OrderAmend.
+	Request string `json:"request,omitempty"`
 }

@@ -29,6 +29,8 @@ type Request struct {
 	Upgrade *Scope `json:"upgrade,omitempty"`
 	// Changes pins each change to the terms that the approver saw.
 	Changes []Grant `json:"changes,omitempty"`
+	// Amends does the same for changes that exist, and get more time or are kept.
+	Amends []Grant `json:"amends,omitempty"`
 	// Findings are the blocks and outages that approving accepts, by name.
 	Findings []Finding `json:"findings,omitempty"`
 	// Accept lists the statements that an approver must confirm.
@@ -37,12 +39,16 @@ type Request struct {
 	Otherwise string    `json:"otherwise"`
 	Opened    time.Time `json:"opened"`
 	Lapses    time.Time `json:"lapses"`
+	Reminded  time.Time `json:"reminded,omitzero"`
+	Escalated time.Time `json:"escalated,omitzero"`
 
 	State RequestState `json:"state"`
 	// ApprovalID is the change ticket. The requester may fill it in.
-	ApprovalID string     `json:"approvalId,omitempty"`
-	Needed     int        `json:"needed"`
-	Approvals  []Approval `json:"approvals,omitempty"`
+	ApprovalID string `json:"approvalId,omitempty"`
+	// Ticket is the address of that ticket, if the cluster has one configured.
+	Ticket    string     `json:"ticket,omitempty"`
+	Needed    int        `json:"needed"`
+	Approvals []Approval `json:"approvals,omitempty"`
 	// ClosedBy and Reason explain a denial or a withdrawal.
 	ClosedBy Person    `json:"closedBy,omitzero"`
 	Reason   string    `json:"reason,omitempty"`
@@ -51,8 +57,11 @@ type Request struct {
 
 // Grant ties a change to the terms on which it was put to the approvers.
 type Grant struct {
-	Change string `json:"change"`
-	Terms  string `json:"terms"`
+	Change  string    `json:"change"`
+	Terms   string    `json:"terms"`
+	Expires time.Time `json:"expires"`
+	// Keep leaves the new values in place for good.
+	Keep bool `json:"keep,omitempty"`
 }
 
 // Approval is one person's yes.
@@ -70,7 +79,17 @@ func (r Request) Approvers() []Person {
 	return people
 }
 
-// Covers reports whether the request was approved for exactly this change.
-func (r Request) Covers(c Change) bool {
-	return r.State == RequestApproved && slices.Contains(r.Changes, Grant{Change: c.ID, Terms: c.Terms()})
+// ApprovedBy reports whether a user has said yes.
+func (r Request) ApprovedBy(user string) bool {
+	return slices.ContainsFunc(r.Approvals, func(a Approval) bool { return a.By.ID == user })
+}
+
+// Grant returns what the request was approved to give exactly this change, or nil.
+func (r Request) Grant(c Change) *Grant {
+	for _, g := range slices.Concat(r.Changes, r.Amends) {
+		if r.State == RequestApproved && g.Change == c.ID && g.Terms == c.Terms() {
+			return &g
+		}
+	}
+	return nil
 }

@@ -3,10 +3,10 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
+	"net/http"
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
@@ -16,21 +16,28 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// InputID is the form field that holds the approval ID.
-const InputID = "id"
-
 // Desk takes approvers' answers.
 type Desk struct {
 	DB   store.DB
 	Gate *access.Gate
+	// Transport carries requests to the change system.
+	Transport http.RoundTripper
 }
 
 // Approver returns the person if they may approve the request as it stands.
 func (d *Desk) Approver(ctx context.Context, r model.Request, user string) (model.Person, error) {
-	if user == r.Requester.ID {
-		return model.Person{}, model.Refuse("You asked for %s, so someone else must approve it.", r.ID)
+	person, err := d.admit(ctx, r, user, access.Approver)
+	return person, cmp.Or(secondPerson(r, user), err)
+}
+
+func secondPerson(r model.Request, user string) error {
+	switch {
+	case user == r.Requester.ID:
+		return model.Refuse("You asked for %s, so someone else must approve it.", r.ID)
+	case r.State == model.RequestPending && r.ApprovedBy(user):
+		return model.Refuse("You have already approved %s. It needs another person.", r.ID)
 	}
-	return d.admit(ctx, r, user, access.Approver)
+	return nil
 }
 
 // Denier returns the person if they may deny the request. A requester may: saying
@@ -63,17 +70,6 @@ func pending(r model.Request) error {
 	return nil
 }
 
-// CheckID returns the approval ID in the spelling that the cluster's pattern wants.
-func CheckID(cluster *config.Cluster, typed string) (string, error) {
-	typed = strings.TrimSpace(typed)
-	for _, id := range []string{typed, strings.ToUpper(typed), strings.ToLower(typed)} {
-		if cluster.Approvals.ValidID(id) {
-			return id, nil
-		}
-	}
-	return "", model.RefuseInput(InputID, "%q is not an approval ID. Give the change ticket's number, which must match %s.", prose.Clip(typed, 60), cluster.Approvals.IDPattern)
-}
-
 // Approve adds a person's yes, under the ID of a change ticket.
 func (d *Desk) Approve(ctx context.Context, r model.Request, user, typedID string) error {
 	by, err := d.Approver(ctx, r, user)
@@ -88,15 +84,24 @@ func (d *Desk) Approve(ctx context.Context, r model.Request, user, typedID strin
 	if err != nil {
 		return err
 	}
+	if err := d.verify(ctx, cluster.Approvals.Verify, id); err != nil {
+		return err
+	}
 	return d.answer(r.ID, func(tx *store.Tx, r model.Request) error {
-		if slices.ContainsFunc(r.Approvals, func(a model.Approval) bool { return a.By.ID == by.ID }) {
-			return model.Refuse("You have already approved %s. It needs another person.", r.ID)
+		if err := secondPerson(r, user); err != nil {
+			return err
 		}
-		r.ApprovalID = id
+		if len(r.Approvals) > 0 && id != r.ApprovalID {
+			return model.RefuseInput(InputID, "%s approved under %s. Give the same ID, or deny the request.", r.Approvals[0].By, r.ApprovalID)
+		}
+		r.ApprovalID, r.Ticket = id, config.WithID(cluster.Approvals.TicketURL, id)
 		r.Approvals = append(r.Approvals, model.Approval{By: by, At: time.Now().UTC()})
 		text := fmt.Sprintf("%s approved %s under %s: %s", by, r.ID, id, prose.Sentence(r.Title))
 		if len(r.Approvals) < r.Needed {
-			return save(tx, r, model.EntryApproval, by, text)
+			return save(tx, r, model.EntryApproval, by, fmt.Sprintf("%s It needs %d more.", text, r.Needed-len(r.Approvals)))
+		}
+		if err := amend(tx, r, by); err != nil {
+			return err
 		}
 		return conclude(tx, r, model.RequestApproved, by, text)
 	})
@@ -127,28 +132,4 @@ func (d *Desk) answer(id string, give func(*store.Tx, model.Request) error) erro
 		}
 		return give(tx, r)
 	})
-}
-
-// Sweep closes the requests that nobody answered in time.
-func (d *Desk) Sweep() error {
-	all, err := store.Read(d.DB, (*store.Tx).PendingRequests)
-	if err != nil {
-		return err
-	}
-	for _, due := range all {
-		if time.Now().Before(due.Lapses) {
-			continue
-		}
-		err := d.DB.Update(func(tx *store.Tx) error {
-			r, err := tx.Request(due.ID)
-			if err != nil || r.State != model.RequestPending {
-				return err
-			}
-			return conclude(tx, r, model.RequestLapsed, model.Sluice, fmt.Sprintf("%s lapsed unanswered. %s", r.ID, r.Otherwise))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

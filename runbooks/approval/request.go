@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,15 +19,21 @@ func Ask(tx *store.Tx, cluster *config.Cluster, r *model.Request, changes []mode
 	if r.ID, err = tx.NextRequestID(); err != nil {
 		return err
 	}
-	r.Cluster, r.State, r.Needed, r.Opened = cluster.Name, model.RequestPending, 1, time.Now().UTC()
+	r.Cluster, r.State, r.Needed, r.Opened = cluster.Name, model.RequestPending, cluster.Approvals.Needed, time.Now().UTC()
+	if r.ApprovalID != "" {
+		r.Ticket = config.WithID(cluster.Approvals.TicketURL, r.ApprovalID)
+	}
 	for i := range changes {
 		c := &changes[i]
 		c.Cluster, c.Run, c.Request, c.Requester = r.Cluster, r.Run, r.ID, r.Requester
 		c.State, c.Proposed = model.ChangeProposed, r.Opened
+		if err := withinLimit(tx, cluster, *r, c.Expires); err != nil {
+			return err
+		}
 		if err := tx.AddChange(c); err != nil {
 			return err
 		}
-		r.Changes = append(r.Changes, model.Grant{Change: c.ID, Terms: c.Terms()})
+		r.Changes = append(r.Changes, model.Grant{Change: c.ID, Terms: c.Terms(), Expires: c.Expires})
 		for _, statement := range c.Fix.Accept {
 			if !slices.Contains(r.Accept, statement) {
 				r.Accept = append(r.Accept, statement)
@@ -34,8 +41,81 @@ func Ask(tx *store.Tx, cluster *config.Cluster, r *model.Request, changes []mode
 		}
 	}
 	e := entry(*r, model.EntryRequest, r.Requester, fmt.Sprintf("%s asked for approval %s: %s", r.Requester, r.ID, prose.Sentence(r.Title)))
-	e.Notify = cluster.Approvals.Approvers
+	e.Notify = waitedFor(*r, cluster.Approvals.Approvers)
 	return errors.Join(tx.PutRequest(*r), tx.Announce(e))
+}
+
+// AskLonger is Ask for a request that moves the expiry of changes to until. It passes
+// over those that have ended or already last as long.
+func AskLonger(tx *store.Tx, cluster *config.Cluster, r *model.Request, changes []model.Change, until time.Time) error {
+	for _, c := range changes {
+		if !c.Amendable(time.Now()) || !until.After(c.Expires) {
+			continue
+		}
+		if err := withinLimit(tx, cluster, *r, until); err != nil {
+			return err
+		}
+		r.Amends = append(r.Amends, model.Grant{Change: c.ID, Terms: c.Terms(), Expires: until.UTC()})
+	}
+	return askAmends(tx, cluster, r)
+}
+
+// AskToKeep is Ask for a request that leaves a change's values in place for good.
+func AskToKeep(tx *store.Tx, cluster *config.Cluster, r *model.Request, c model.Change) error {
+	r.Amends = []model.Grant{{Change: c.ID, Terms: c.Terms(), Expires: c.Expires, Keep: true}}
+	return askAmends(tx, cluster, r)
+}
+
+// askAmends allows a change one such request at a time, so that no two can cross.
+func askAmends(tx *store.Tx, cluster *config.Cluster, r *model.Request) error {
+	waiting, err := tx.PendingRequests()
+	if err != nil {
+		return err
+	}
+	for _, other := range waiting {
+		for _, g := range other.Amends {
+			if slices.ContainsFunc(r.Amends, func(mine model.Grant) bool { return mine.Change == g.Change }) {
+				return model.Refuse("%s about %s is still waiting. Have it approved or denied first.", other.ID, g.Change)
+			}
+		}
+	}
+	return Ask(tx, cluster, r, nil)
+}
+
+// amend tells the changes of a request that has just been approved. It refuses one
+// that comes too late for all that it asks.
+func amend(tx *store.Tx, r model.Request, by model.Person) error {
+	for _, g := range r.Amends {
+		c, err := tx.Change(g.Change)
+		if err != nil {
+			return err
+		}
+		if r.Upgrade == nil && !c.Amendable(time.Now()) {
+			return model.Refuse("%s has already ended, so there is nothing to approve. Ask for a new change.", c.ID)
+		}
+		if err := tx.ReplaceOrder(c.ID, model.Order{Kind: model.OrderAmend, By: by, Request: r.ID, At: time.Now().UTC()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withinLimit refuses an expiry too far from now or, if that is later, from the
+// start of the run's window.
+func withinLimit(tx *store.Tx, cluster *config.Cluster, r model.Request, expires time.Time) error {
+	length := time.Until(expires)
+	if r.Run != "" {
+		run, err := tx.Run(r.Run)
+		if err != nil {
+			return err
+		}
+		length = min(length, expires.Sub(cmp.Or(r.Upgrade, &run.Scope).Window.Start))
+	}
+	if limit := cluster.Changes.MaxDuration.Duration; length > limit {
+		return model.Refuse("That would keep a change in force for %s, and %s allows %s (changes.maxDuration). Ask for less, and extend it if need be.",
+			prose.Duration(length), cluster.Name, prose.Duration(limit))
+	}
+	return nil
 }
 
 // Withdraw closes a request that is no longer wanted. It leaves an answered one alone.

@@ -47,7 +47,7 @@ func (j *job) make(ctx context.Context) error {
 // permitted checks the approval, the people and the preconditions as they are now.
 // Hours can pass between an approval and its window.
 func (j *job) permitted(ctx context.Context) error {
-	if !j.request.Covers(j.Change) {
+	if j.request.Grant(j.Change) == nil {
 		return model.Refuse("Its approval was given for other terms.")
 	}
 	if _, err := j.Gate.Admit(ctx, j.site.Cluster, j.Requester.ID, access.Requester); err != nil {

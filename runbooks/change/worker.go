@@ -93,7 +93,7 @@ func (j *job) ending() string {
 }
 
 func (j *job) awaitApproval() error {
-	if !j.request.Covers(j.Change) {
+	if j.request.Grant(j.Change) == nil {
 		return nil
 	}
 	j.ApprovalID, j.Approvers = j.request.ApprovalID, j.request.Approvers()
