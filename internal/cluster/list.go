@@ -1,14 +1,18 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"github.com/sluice/sluice/internal/snapshot"
 )
@@ -39,23 +43,56 @@ func (c *Client) ReadKinds(ctx context.Context, namespace string, kinds []snapsh
 	return snapshot.New(slices.Concat(lists...), time.Now()), nil
 }
 
-// list reads one kind a page at a time, and returns the version to watch from.
-func (c *Client) list(ctx context.Context, kind snapshot.Kind, namespace string, trimmer *snapshot.Trimmer) (items []snapshot.Item, version string, err error) {
-	for next := ""; ; {
-		page, err := c.rest.Get().AbsPath(collection(kind, namespace)).Timeout(pageTimeout).
-			Param("fieldSelector", kind.Fields).Param("limit", pageSize).Param("continue", next).Do(ctx).Get()
-		if err == nil {
-			err = meta.EachListItemWithAlloc(page, func(o runtime.Object) error {
-				items = append(items, trimmer.Trim(o.(snapshot.Object)))
-				return nil
-			})
-		}
-		if err != nil {
-			return nil, "", fmt.Errorf("list %s: %w", kind.Resource, err)
-		}
-		list, _ := meta.ListAccessor(page) // It has items, so it is a list.
-		if next = list.GetContinue(); next == "" {
-			return items, list.GetResourceVersion(), nil
+// list reads one kind a page at a time, and returns the version to watch from. Each
+// page is decoded while the next is on its way.
+func (c *Client) list(ctx context.Context, kind snapshot.Kind, namespace string, trimmer *snapshot.Trimmer) ([]snapshot.Item, string, error) {
+	var decoders errgroup.Group
+	decoders.SetLimit(2)
+	var pages []*[]snapshot.Item
+	var at metav1.ListMeta
+	var err error
+	for more := true; more && err == nil; more = at.Continue != "" {
+		result := c.rest.Get().AbsPath(collection(kind, namespace)).Timeout(pageTimeout).
+			Param("fieldSelector", kind.Fields).Param("limit", pageSize).Param("continue", at.Continue).Do(ctx)
+		var decode func() ([]snapshot.Item, error)
+		if at, decode, err = open(result, kind, trimmer); err == nil {
+			items := new([]snapshot.Item)
+			pages = append(pages, items)
+			decoders.Go(func() (err error) { *items, err = decode(); return err })
 		}
 	}
+	if err = cmp.Or(err, decoders.Wait()); apierrors.IsForbidden(err) {
+		return nil, "", fmt.Errorf("%w. Without %s the answer could be wrong, so grant list and watch on them", err, kind.Resource)
+	} else if err != nil {
+		return nil, "", fmt.Errorf("list %s: %w", kind.Resource, err)
+	}
+	var items []snapshot.Item
+	for _, page := range pages {
+		items = append(items, *page...)
+	}
+	return items, at.ResourceVersion, nil
+}
+
+// open returns where a page stands in its list, and the work of decoding it.
+func open(result rest.Result, kind snapshot.Kind, trimmer *snapshot.Trimmer) (metav1.ListMeta, func() ([]snapshot.Item, error), error) {
+	var contentType string
+	if body, err := result.ContentType(&contentType).Raw(); err == nil && contentType == runtime.ContentTypeProtobuf {
+		page, err := snapshot.ParsePage(body)
+		return page.ListMeta, func() ([]snapshot.Item, error) { return trimmer.TrimPage(kind, page) }, err
+	}
+	list, err := result.Get()
+	if err != nil {
+		return metav1.ListMeta{}, nil, err
+	}
+	at, err := meta.ListAccessor(list)
+	if err != nil {
+		return metav1.ListMeta{}, nil, err
+	}
+	return metav1.ListMeta{Continue: at.GetContinue(), ResourceVersion: at.GetResourceVersion()}, func() (items []snapshot.Item, err error) {
+		err = meta.EachListItemWithAlloc(list, func(o runtime.Object) error {
+			items = append(items, trimmer.Trim(o.(snapshot.Object)))
+			return nil
+		})
+		return items, err
+	}, nil
 }

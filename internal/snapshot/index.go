@@ -13,7 +13,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice/sluice/internal/model"
 )
@@ -30,9 +29,7 @@ func Of(objects ...Object) *Snapshot {
 
 // New indexes items, and takes ownership of the slice.
 func New(items []Item, taken time.Time) *Snapshot {
-	slices.SortFunc(items, func(a, b Item) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(items, Item.compare)
 	s := &Snapshot{
 		Taken: taken, items: items,
 		nodes: map[string]*Node{}, workloads: map[model.Ref]*Workload{}, budgets: map[model.Ref]*Budget{},
@@ -133,21 +130,3 @@ func (s *Snapshot) ownerOf(p *Pod, parents map[model.Ref]*metav1.OwnerReference)
 	return s.addWorkload(ref.Kind, nil, metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: owner.UID}, nil)
 }
 
-// selectPods links budgets and pods, one namespace at a time.
-func (s *Snapshot) selectPods() {
-	pods := map[string][]*Pod{}
-	for _, p := range s.Pods {
-		pods[p.Namespace] = append(pods[p.Namespace], p)
-	}
-	for _, b := range s.Budgets {
-		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-		if err != nil {
-			continue // The eviction API passes over such a budget too.
-		}
-		for _, p := range pods[b.Namespace] {
-			if selector.Matches(labels.Set(p.Labels)) {
-				b.Pods, p.Budgets = append(b.Pods, p), append(p.Budgets, b)
-			}
-		}
-	}
-}

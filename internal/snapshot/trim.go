@@ -1,9 +1,13 @@
 package snapshot
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,8 +33,16 @@ type Item struct {
 	object Object
 }
 
-// Trimmer turns objects into items. It is not safe for concurrent use.
+func (i Item) compare(o Item) int {
+	if i.Namespace != o.Namespace {
+		return cmp.Compare(i.Namespace, o.Namespace)
+	}
+	return cmp.Compare(i.Name, o.Name)
+}
+
+// Trimmer turns objects into items. It is safe for concurrent use.
 type Trimmer struct {
+	mu     sync.Mutex
 	shapes map[string]*Shape
 }
 
@@ -45,6 +57,10 @@ func (t *Trimmer) Trim(o Object) Item {
 		return item
 	case *corev1.Node:
 		o.Status.Images, o.Status.VolumesAttached, o.Status.VolumesInUse = nil, nil, nil
+	case *appsv1.StatefulSet:
+		for i, claim := range o.Spec.VolumeClaimTemplates {
+			o.Spec.VolumeClaimTemplates[i].ObjectMeta = metav1.ObjectMeta{Name: claim.Name}
+		}
 	case *corev1.ConfigMap:
 		if o.BinaryData = nil; o.Namespace != metav1.NamespaceSystem || o.Name != "cluster-autoscaler-status" {
 			o.Data = nil
@@ -61,7 +77,7 @@ func (t *Trimmer) Trim(o Object) Item {
 		o.Spec.PersistentVolumeSource, o.Spec.MountOptions = corev1.PersistentVolumeSource{}, nil
 	}
 	if template := templateOf(o); template != nil {
-		template.Annotations = safeAnnotations(template.Annotations)
+		template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: safeAnnotations(template.Annotations)}
 		trimSpec(&template.Spec)
 	}
 	item.object = o
@@ -87,7 +103,7 @@ func templateOf(o Object) *corev1.PodTemplateSpec {
 // Annotations can hold anything, a whole manifest included, so only those that
 // Sluice reads are kept.
 var knownAnnotations = []string{
-	"sluice/", corev1.MirrorPodAnnotationKey, "deployment.kubernetes.io/revision",
+	"sluice/", corev1.MirrorPodAnnotationKey, "deployment.kubernetes.io/revision", "kubectl.kubernetes.io/default-container",
 	"cluster-autoscaler.kubernetes.io/", "autoscaling.keda.sh/", "argocd.argoproj.io/tracking-id",
 	"kustomize.toolkit.fluxcd.io/reconcile", "helm.toolkit.fluxcd.io/driftDetection",
 	"ownedBy", "evictionSurgeReplicas", "eviction-autoscaler.azure.com/",
@@ -133,6 +149,8 @@ func (t *Trimmer) shape(o *corev1.Pod) *Shape {
 	o.Spec.NodeName, o.Spec.Hostname = "", ""
 	trimSpec(&o.Spec)
 	key, _ := o.Spec.Marshal() // Generated code, with no way to fail.
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	shape, known := t.shapes[string(key)]
 	if !known {
 		shape = &Shape{Spec: o.Spec, Requests: resource.PodRequests(o, resource.PodResourcesOptions{})}
@@ -152,7 +170,7 @@ func trimSpec(spec *corev1.PodSpec) {
 			kept := corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
 			kept.Ports = slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort == 0 && !spec.HostNetwork })
 			if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
-				kept.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: c.Lifecycle.PreStop.Sleep}}
+				kept.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: sleepOf(c.Lifecycle.PreStop)}}
 			}
 			containers[i] = kept
 		}
@@ -161,6 +179,19 @@ func trimSpec(spec *corev1.PodSpec) {
 		return v.PersistentVolumeClaim == nil && v.EmptyDir == nil && v.HostPath == nil
 	})
 	spec.EphemeralContainers, spec.SecurityContext, spec.ImagePullSecrets = nil, nil, nil
+}
+
+var sleepCommand = regexp.MustCompile(`\bsleep (\d{1,5})\b`)
+
+// sleepOf keeps how long a hook sleeps, which is all that most do, and not its command.
+func sleepOf(hook *corev1.LifecycleHandler) *corev1.SleepAction {
+	if hook.Exec != nil {
+		if match := sleepCommand.FindStringSubmatch(strings.Join(hook.Exec.Command, " ")); match != nil {
+			seconds, _ := strconv.ParseInt(match[1], 10, 64) // Five digits at most.
+			return &corev1.SleepAction{Seconds: seconds}
+		}
+	}
+	return hook.Sleep
 }
 
 // trimStatus drops the messages that can quote a command line or a log.
