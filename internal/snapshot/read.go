@@ -116,11 +116,11 @@ func (d *dump) snapshot() *Snapshot {
 // split hands each object in r to emit, as JSON.
 func split(r io.Reader, emit func(rawObject) error) error {
 	s := splitter{emit: emit}
-	r, _, isJSON := yaml.GuessJSONStream(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 4096)
-	if isJSON {
-		return s.stream(r)
+	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 1<<16)
+	if start, _ := in.Peek(4096); yaml.IsJSONBuffer(start) { // An error comes again on reading.
+		return s.stream(in)
 	}
-	text, err := io.ReadAll(io.LimitReader(r, maxYAML+1))
+	text, err := io.ReadAll(io.LimitReader(in, maxYAML+1))
 	if err != nil {
 		return err
 	} else if len(text) > maxYAML {

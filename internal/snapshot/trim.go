@@ -175,9 +175,13 @@ func trimSpec(spec *corev1.PodSpec) {
 			containers[i] = kept
 		}
 	}
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim == nil && v.EmptyDir == nil && v.HostPath == nil
-	})
+	volumes := spec.Volumes
+	spec.Volumes = nil
+	for _, v := range volumes {
+		if kept := (corev1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, EmptyDir: v.EmptyDir, HostPath: v.HostPath}); kept != (corev1.VolumeSource{}) {
+			spec.Volumes = append(spec.Volumes, corev1.Volume{Name: v.Name, VolumeSource: kept})
+		}
+	}
 	spec.EphemeralContainers, spec.SecurityContext, spec.ImagePullSecrets = nil, nil, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"path"
@@ -45,7 +46,24 @@ func (c Cluster) Load(ctx context.Context, etcdURL string) error {
 	var txn struct {
 		Success []operation `json:"success"`
 	}
-	etcd, encoder := &kube.Client{URL: etcdURL, HTTP: &http.Client{}}, protobuf.NewSerializer(nil, nil)
+	commit := func() error {
+		body, _ := json.Marshal(txn) // Bytes always encode.
+		txn.Success = nil
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, etcdURL+"/v3/kv/txn", bytes.NewReader(body))
+		if err != nil {
+			return err
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if reply, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+			return fmt.Errorf("write to etcd: %s", reply)
+		}
+		return nil
+	}
+	encoder := protobuf.NewSerializer(nil, nil)
 	for r, o := range c.Objects() {
 		if r == kube.Nodes {
 			r.Name = "minions"
@@ -56,11 +74,10 @@ func (c Cluster) Load(ctx context.Context, etcdURL string) error {
 		}
 		txn.Success = append(txn.Success, operation{put{[]byte(path.Join("/registry", r.Name, o.GetNamespace(), o.GetName())), value.Bytes()}})
 		if len(txn.Success) == 128 { // The most that etcd takes at once.
-			if err := etcd.Do(ctx, http.MethodPost, "/v3/kv/txn", txn, nil); err != nil {
+			if err := commit(); err != nil {
 				return err
 			}
-			txn.Success = nil
 		}
 	}
-	return etcd.Do(ctx, http.MethodPost, "/v3/kv/txn", txn, nil)
+	return commit()
 }
