@@ -4,6 +4,7 @@ package app
 import (
 	"context"
 	"log/slog"
+	"net"
 	"net/http"
 
 	"golang.org/x/sync/errgroup"
@@ -24,9 +25,12 @@ type Options struct {
 	Log     *slog.Logger
 	// Transport carries requests to Slack and Azure.
 	Transport http.RoundTripper
+	// Health, if set, is where /healthz, /readyz and /metrics are served.
+	Health net.Listener
 }
 
-// Serve runs the bot until ctx ends.
+// Serve runs the bot until ctx ends. That is no stop: an upgrade evicts Sluice too, so
+// runs and changes stay as they are for the next start to carry on.
 func Serve(ctx context.Context, o Options) error {
 	slack, err := bot.New(o.Config.Slack, o.Transport, o.Log)
 	if err != nil {
@@ -53,5 +57,11 @@ func Serve(ctx context.Context, o Options) error {
 	group.Go(func() error { return keepRecord(ctx, env, o.DataDir) })
 	group.Go(func() error { return serveAdmin(ctx, o.DataDir, service) })
 	group.Go(func() error { slack.Run(ctx, service); return nil })
+	if o.Health != nil {
+		h := health{db: db, clusters: o.Config.ClusterNames(), connected: slack.Connected}
+		group.Go(func() error { return serveHTTP(ctx, o.Health, h.routes()) })
+	}
+	o.Log.Info("started", "version", Version())
+	defer o.Log.Info("stopped")
 	return group.Wait()
 }

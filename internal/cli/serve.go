@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -13,13 +15,20 @@ import (
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Run the bot", Args: cobra.NoArgs}
 	path, dir := configFlag(cmd), dataFlag(cmd)
+	listen := cmd.Flags().String("listen", "", "serve /healthz, /readyz and /metrics on this address, such as :8080")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := config.Load(*path)
 		if err != nil {
 			return err
 		}
-		log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-		return app.Serve(cmd.Context(), app.Options{Config: cfg, DataDir: *dir, Log: log, Transport: http.DefaultTransport})
+		o := app.Options{Config: cfg, DataDir: *dir, Log: slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)), Transport: http.DefaultTransport}
+		if *listen != "" {
+			if o.Health, err = new(net.ListenConfig).Listen(cmd.Context(), "tcp", *listen); err != nil {
+				return fmt.Errorf("--listen: %w", err)
+			}
+			defer o.Health.Close()
+		}
+		return app.Serve(cmd.Context(), o)
 	}
 	return cmd
 }
