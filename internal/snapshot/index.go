@@ -129,4 +129,3 @@ func (s *Snapshot) ownerOf(p *Pod, parents map[model.Ref]*metav1.OwnerReference)
 	}
 	return s.addWorkload(ref.Kind, nil, metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: owner.UID}, nil)
 }
-

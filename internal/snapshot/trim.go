@@ -2,10 +2,9 @@ package snapshot
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -15,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/component-helpers/resource"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Object is any API object.
@@ -43,7 +42,9 @@ func (i Item) compare(o Item) int {
 // Trimmer turns objects into items. It is safe for concurrent use.
 type Trimmer struct {
 	mu     sync.Mutex
-	shapes map[string]*Shape
+	shapes map[[sha256.Size]byte]*Shape
+	// siblings holds a pod of each controller, whose labels the others can share.
+	siblings map[types.UID]*Pod
 }
 
 // Trim takes ownership of o, and cuts it down.
@@ -61,6 +62,12 @@ func (t *Trimmer) Trim(o Object) Item {
 		for i, claim := range o.Spec.VolumeClaimTemplates {
 			o.Spec.VolumeClaimTemplates[i].ObjectMeta = metav1.ObjectMeta{Name: claim.Name}
 		}
+	case *appsv1.ReplicaSet:
+		if metav1.GetControllerOfNoCopy(o) != nil { // It only links pods to their workload.
+			o.Labels, o.Spec, o.Status = nil, appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas}, appsv1.ReplicaSetStatus{}
+		}
+	case *corev1.Event:
+		trimEvent(o)
 	case *corev1.ConfigMap:
 		if o.BinaryData = nil; o.Namespace != metav1.NamespaceSystem || o.Name != "cluster-autoscaler-status" {
 			o.Data = nil
@@ -117,98 +124,4 @@ func safeAnnotations(all map[string]string) map[string]string {
 		return nil
 	}
 	return all
-}
-
-func (t *Trimmer) pod(o *corev1.Pod) *Pod {
-	p := &Pod{
-		Namespace: o.Namespace, Name: o.Name, UID: o.UID, Node: o.Spec.NodeName,
-		Labels: o.Labels, Annotations: o.Annotations, Finalizers: o.Finalizers,
-		Controller: metav1.GetControllerOf(o), Created: o.CreationTimestamp.Time, Phase: o.Status.Phase,
-	}
-	if o.DeletionTimestamp != nil {
-		p.Deleted = o.DeletionTimestamp.Time
-	}
-	for _, c := range o.Status.Conditions {
-		switch {
-		case c.Type == corev1.PodReady:
-			p.Ready = c.Status == corev1.ConditionTrue
-		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse:
-			p.Unschedulable = c.Message
-		}
-	}
-	for _, c := range slices.Concat(o.Status.InitContainerStatuses, o.Status.ContainerStatuses) {
-		if !c.Ready || c.RestartCount > 0 {
-			p.Troubled = append(p.Troubled, trimStatus(c))
-		}
-	}
-	p.Shape = t.shape(o)
-	return p
-}
-
-func (t *Trimmer) shape(o *corev1.Pod) *Shape {
-	o.Spec.NodeName, o.Spec.Hostname = "", ""
-	trimSpec(&o.Spec)
-	key, _ := o.Spec.Marshal() // Generated code, with no way to fail.
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	shape, known := t.shapes[string(key)]
-	if !known {
-		shape = &Shape{Spec: o.Spec, Requests: resource.PodRequests(o, resource.PodResourcesOptions{})}
-		if t.shapes == nil {
-			t.shapes = map[string]*Shape{}
-		}
-		t.shapes[string(key)] = shape
-	}
-	return shape
-}
-
-// trimSpec keeps what bears on admission, scheduling and eviction. Containers and
-// volumes are rebuilt from a list of fields, so a new place for secrets stays out.
-func trimSpec(spec *corev1.PodSpec) {
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i, c := range containers {
-			kept := corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
-			kept.Ports = slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort == 0 && !spec.HostNetwork })
-			if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
-				kept.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: sleepOf(c.Lifecycle.PreStop)}}
-			}
-			containers[i] = kept
-		}
-	}
-	volumes := spec.Volumes
-	spec.Volumes = nil
-	for _, v := range volumes {
-		if kept := (corev1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, EmptyDir: v.EmptyDir, HostPath: v.HostPath}); kept != (corev1.VolumeSource{}) {
-			spec.Volumes = append(spec.Volumes, corev1.Volume{Name: v.Name, VolumeSource: kept})
-		}
-	}
-	spec.EphemeralContainers, spec.SecurityContext, spec.ImagePullSecrets = nil, nil, nil
-}
-
-var sleepCommand = regexp.MustCompile(`\bsleep (\d{1,5})\b`)
-
-// sleepOf keeps how long a hook sleeps, which is all that most do, and not its command.
-func sleepOf(hook *corev1.LifecycleHandler) *corev1.SleepAction {
-	if hook.Exec != nil {
-		if match := sleepCommand.FindStringSubmatch(strings.Join(hook.Exec.Command, " ")); match != nil {
-			seconds, _ := strconv.ParseInt(match[1], 10, 64) // Five digits at most.
-			return &corev1.SleepAction{Seconds: seconds}
-		}
-	}
-	return hook.Sleep
-}
-
-// trimStatus drops the messages that can quote a command line or a log.
-func trimStatus(c corev1.ContainerStatus) corev1.ContainerStatus {
-	kept := corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: c.Ready, RestartCount: c.RestartCount}
-	if w := c.State.Waiting; w != nil {
-		kept.State.Waiting = &corev1.ContainerStateWaiting{Reason: w.Reason}
-		if w.Reason == "CreateContainerConfigError" { // Names the missing Secret or ConfigMap.
-			kept.State.Waiting.Message = w.Message
-		}
-	}
-	if t := c.LastTerminationState.Terminated; t != nil {
-		kept.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: t.Reason, ExitCode: t.ExitCode}
-	}
-	return kept
 }

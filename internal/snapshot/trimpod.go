@@ -1,0 +1,118 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/resource"
+)
+
+func (t *Trimmer) pod(o *corev1.Pod) *Pod {
+	p := &Pod{
+		Namespace: o.Namespace, Name: o.Name, UID: o.UID, Node: o.Spec.NodeName,
+		Labels: o.Labels, Annotations: o.Annotations, Finalizers: o.Finalizers,
+		Controller: metav1.GetControllerOf(o), Created: o.CreationTimestamp.Time, Phase: o.Status.Phase,
+	}
+	if o.DeletionTimestamp != nil {
+		p.Deleted = o.DeletionTimestamp.Time
+	}
+	for _, c := range o.Status.Conditions {
+		switch {
+		case c.Type == corev1.PodReady:
+			p.Ready = c.Status == corev1.ConditionTrue
+		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse:
+			p.Unschedulable = c.Message
+		}
+	}
+	for _, c := range slices.Concat(o.Status.InitContainerStatuses, o.Status.ContainerStatuses) {
+		if !c.Ready || c.RestartCount > 0 {
+			p.Troubled = append(p.Troubled, trimStatus(c))
+		}
+	}
+	t.share(p, o)
+	return p
+}
+
+// share gives the pod its shape, and lets pods that are alike hold one copy of what
+// they have in common.
+func (t *Trimmer) share(p *Pod, o *corev1.Pod) {
+	o.Spec.NodeName, o.Spec.Hostname = "", ""
+	trimSpec(&o.Spec)
+	spec, _ := o.Spec.Marshal() // Generated code, with no way to fail.
+	key := sha256.Sum256(spec)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.shapes == nil {
+		t.shapes, t.siblings = map[[sha256.Size]byte]*Shape{}, map[types.UID]*Pod{}
+	}
+	if p.Shape = t.shapes[key]; p.Shape == nil {
+		p.Shape = &Shape{Spec: o.Spec, Requests: resource.PodRequests(o, resource.PodResourcesOptions{})}
+		t.shapes[key] = p.Shape
+	}
+	if p.Controller == nil {
+		return
+	}
+	if first := t.siblings[p.Controller.UID]; first == nil {
+		t.siblings[p.Controller.UID] = p
+	} else if first.Controller.Name == p.Controller.Name && first.Controller.Kind == p.Controller.Kind && maps.Equal(first.Labels, p.Labels) {
+		p.Controller, p.Labels = first.Controller, first.Labels
+	}
+}
+
+// trimSpec keeps what bears on admission, scheduling and eviction. Containers and
+// volumes are rebuilt from a list of fields, so a new place for secrets stays out.
+func trimSpec(spec *corev1.PodSpec) {
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i, c := range containers {
+			kept := corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+			kept.Ports = slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort == 0 && !spec.HostNetwork })
+			if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
+				kept.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: sleepOf(c.Lifecycle.PreStop)}}
+			}
+			containers[i] = kept
+		}
+	}
+	volumes := spec.Volumes
+	spec.Volumes = nil
+	for _, v := range volumes {
+		if kept := (corev1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, EmptyDir: v.EmptyDir, HostPath: v.HostPath}); kept != (corev1.VolumeSource{}) {
+			spec.Volumes = append(spec.Volumes, corev1.Volume{Name: v.Name, VolumeSource: kept})
+		}
+	}
+	spec.EphemeralContainers, spec.SecurityContext, spec.ImagePullSecrets = nil, nil, nil
+}
+
+var sleepCommand = regexp.MustCompile(`\bsleep (\d{1,5})\b`)
+
+// sleepOf keeps how long a hook sleeps, which is all that most do, and not its command.
+func sleepOf(hook *corev1.LifecycleHandler) *corev1.SleepAction {
+	if hook.Exec != nil {
+		if match := sleepCommand.FindStringSubmatch(strings.Join(hook.Exec.Command, " ")); match != nil {
+			seconds, _ := strconv.ParseInt(match[1], 10, 64) // Five digits at most.
+			return &corev1.SleepAction{Seconds: seconds}
+		}
+	}
+	return hook.Sleep
+}
+
+// trimStatus drops the messages that can quote a command line or a log.
+func trimStatus(c corev1.ContainerStatus) corev1.ContainerStatus {
+	kept := corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: c.Ready, RestartCount: c.RestartCount}
+	if w := c.State.Waiting; w != nil {
+		kept.State.Waiting = &corev1.ContainerStateWaiting{Reason: w.Reason}
+		if w.Reason == "CreateContainerConfigError" { // Names the missing Secret or ConfigMap.
+			kept.State.Waiting.Message = w.Message
+		}
+	}
+	if t := c.LastTerminationState.Terminated; t != nil {
+		kept.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: t.Reason, ExitCode: t.ExitCode}
+	}
+	return kept
+}
