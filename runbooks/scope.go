@@ -45,7 +45,8 @@ func Targets(ctx context.Context, site *fleet.Site, pool model.Pool) ([]string, 
 	if pool.Busy() || pool.Halted() {
 		return []string{pool.Version}, nil
 	}
-	offered, err := site.Azure.Offered(ctx, pool.Name)
+	offer, err := site.Azure.Offer(ctx, pool.Name)
+	offered := offer.Versions
 	slices.SortFunc(offered, func(a, b string) int {
 		v, err := version.ParseGeneric(b)
 		if err != nil {

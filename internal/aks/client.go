@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -21,15 +22,16 @@ import (
 // Account is one Azure identity, shared by every cluster.
 type Account struct {
 	credential azcore.TokenCredential
-	options    *arm.ClientOptions
+	options    arm.ClientOptions
+	poll       time.Duration
+	shared     map[string]*shared
 }
 
 // SignIn prepares the configured credential. It makes no request.
 func SignIn(cfg config.Azure, transport http.RoundTripper) (*Account, error) {
 	options := azcore.ClientOptions{
 		Cloud: cloud.Configuration{
-			ActiveDirectoryAuthorityHost: cloud.AzurePublic.ActiveDirectoryAuthorityHost,
-			Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: cfg.Endpoint, Audience: cfg.Endpoint}},
+			Services: map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: cfg.Endpoint, Audience: cfg.Endpoint}},
 		},
 		// The configuration admits http for a loopback address only.
 		InsecureAllowCredentialWithHTTP: strings.HasPrefix(cfg.Endpoint, "http://"),
@@ -41,7 +43,7 @@ func SignIn(cfg config.Azure, transport http.RoundTripper) (*Account, error) {
 	}
 	// Workers retry, after reading the pool. A repeated PUT could resume a failed upgrade.
 	options.Retry.MaxRetries = -1
-	return &Account{credential, &arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true}}, nil
+	return &Account{credential, arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true}, cfg.Poll.Duration, map[string]*shared{}}, nil
 }
 
 func credentialFor(cfg config.Azure, options azcore.ClientOptions) (azcore.TokenCredential, error) {
@@ -71,12 +73,48 @@ func (b bearer) GetToken(context.Context, policy.TokenRequestOptions) (azcore.Ac
 
 // Client reaches one AKS cluster.
 type Client struct {
-	group, name string
+	subscription, group, name string
+	terraform                 func(pool string) bool
+	credential                azcore.TokenCredential
+
 	pools       *armcontainerservice.AgentPoolsClient
+	clusters    *armcontainerservice.ManagedClustersClient
+	maintenance *armcontainerservice.MaintenanceConfigurationsClient
+	// plain makes the three reads that would otherwise need the compute and network SDKs.
+	plain *arm.Client
+
+	*shared
+	recent recent
 }
 
-// Cluster returns the client for a configured cluster.
+// shared is what the clusters of one subscription have in common.
+type shared struct {
+	pace *pace
+	// sizes maps a region to its sizeList.
+	sizes sync.Map
+}
+
+// Cluster returns the client for a configured cluster. It is not safe for concurrent use.
 func (a *Account) Cluster(c *config.Cluster) (*Client, error) {
-	pools, err := armcontainerservice.NewAgentPoolsClient(c.Subscription, a.credential, a.options)
-	return &Client{group: c.ResourceGroup, name: c.Name, pools: pools}, err
+	subscription := strings.ToLower(c.Subscription)
+	if a.shared[subscription] == nil {
+		a.shared[subscription] = &shared{pace: newPace(a.poll)}
+	}
+	options := a.options
+	options.PerCallPolicies = []policy.Policy{a.shared[subscription].pace}
+	factory, err := armcontainerservice.NewClientFactory(c.Subscription, a.credential, &options)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := arm.NewClient("sluice", "v1.0.0", a.credential, &options)
+	return &Client{
+		subscription: c.Subscription, group: c.ResourceGroup, name: c.Name, terraform: c.Upgrade.Terraformed, credential: a.credential,
+		pools: factory.NewAgentPoolsClient(), clusters: factory.NewManagedClustersClient(), maintenance: factory.NewMaintenanceConfigurationsClient(),
+		plain: plain, shared: a.shared[subscription],
+	}, err
+}
+
+// Flags names the cluster to the az command.
+func (c *Client) Flags() string {
+	return fmt.Sprintf("--subscription %s --resource-group %q --cluster-name %s", c.subscription, c.group, c.name)
 }

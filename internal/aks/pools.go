@@ -2,6 +2,8 @@ package aks
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 	"k8s.io/utils/ptr"
@@ -12,15 +14,17 @@ import (
 // Pools lists the cluster's node pools.
 func (c *Client) Pools(ctx context.Context) ([]model.Pool, error) {
 	var pools []model.Pool
+	began := time.Now()
 	for pager := c.pools.NewListPager(c.group, c.name, nil); pager.More(); {
 		page, err := pager.NextPage(ctx)
 		if err != nil {
 			return nil, explain("list the pools of "+c.name, err)
 		}
 		for _, p := range page.Value {
-			pools = append(pools, poolOf(p))
+			pools = append(pools, c.poolOf(p))
 		}
 	}
+	c.recent.put(pools, began)
 	return pools, nil
 }
 
@@ -30,44 +34,84 @@ func (c *Client) Pool(ctx context.Context, name string) (model.Pool, error) {
 	if err != nil {
 		return model.Pool{}, explain("read pool "+name, err)
 	}
-	return poolOf(&reply.AgentPool), nil
+	return c.poolOf(&reply.AgentPool), nil
 }
 
-// Offered lists the Kubernetes versions that AKS will upgrade a pool to.
-func (c *Client) Offered(ctx context.Context, pool string) ([]string, error) {
+// Offer is what AKS will upgrade a pool to, given its control plane as it is.
+type Offer struct {
+	Versions []string
+	Image    string
+}
+
+// Offer reads a pool's upgrade profile.
+func (c *Client) Offer(ctx context.Context, pool string) (Offer, error) {
 	reply, err := c.pools.GetUpgradeProfile(ctx, c.group, c.name, pool, nil)
 	if err != nil {
-		return nil, explain("read the upgrades of pool "+pool, err)
+		return Offer{}, explain("read the upgrades of pool "+pool, err)
 	}
-	var versions []string
+	offer := Offer{Image: value(value(reply.Properties).LatestNodeImageVersion)}
 	for _, upgrade := range value(reply.Properties).Upgrades {
-		versions = append(versions, value(upgrade.KubernetesVersion))
+		offer.Versions = append(offer.Versions, value(upgrade.KubernetesVersion))
 	}
-	return versions, nil
+	return offer, nil
 }
 
 // Upgrade starts or resumes a pool's upgrade and returns at once. It fails with
 // ErrBusy unless the pool is still as it was when seen was read.
 func (c *Client) Upgrade(ctx context.Context, seen model.Pool, version string) error {
-	reply, err := c.pools.Get(ctx, c.group, c.name, seen.Name, nil)
-	if err == nil {
-		p := reply.Properties
-		p.OrchestratorVersion = &version
-		p.NodeImageVersion = nil // Sending it back asks for a rollback.
-		options := &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: &seen.ETag}
-		// The poller is dropped: the pool's own state survives a restart, and says the same.
-		_, err = c.pools.BeginCreateOrUpdate(ctx, c.group, c.name, seen.Name, reply.AgentPool, options)
+	return c.put(ctx, "upgrade pool "+seen.Name, seen, func(p *properties) { p.OrchestratorVersion = &version })
+}
+
+// SetSurge changes a pool's maxSurge, and returns at once; "" unsets it. It fails
+// with ErrHalted on a pool whose upgrade it would resume, and with ErrBusy on one
+// that has an operation running or is no longer as it was when seen was read.
+func (c *Client) SetSurge(ctx context.Context, seen model.Pool, maxSurge string) error {
+	doing := "set maxSurge on pool " + seen.Name
+	if seen.Halted() {
+		return fmt.Errorf("%s: %w", doing, ErrHalted)
 	}
-	return explain("upgrade pool "+seen.Name, err)
+	return c.put(ctx, doing, seen, func(p *properties) {
+		p.UpgradeSettings = new(value(p.UpgradeSettings))
+		if p.UpgradeSettings.MaxSurge = nil; maxSurge != "" {
+			p.UpgradeSettings.MaxSurge = &maxSurge
+		}
+	})
+}
+
+type properties = armcontainerservice.ManagedClusterAgentPoolProfileProperties
+
+func (c *Client) put(ctx context.Context, doing string, seen model.Pool, edit func(*properties)) error {
+	reply, err := c.pools.Get(ctx, c.group, c.name, seen.Name, nil)
+	if err != nil {
+		return explain(doing, err)
+	}
+	defer c.recent.drop()
+	if now := c.poolOf(&reply.AgentPool); now.Busy() || now.State != seen.State || now.ETag != seen.ETag {
+		return fmt.Errorf("%s: %w", doing, ErrBusy)
+	}
+	edit(reply.Properties)
+	reply.Properties.NodeImageVersion = nil // Sending it back asks for a rollback.
+	options := &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: reply.Properties.ETag}
+	// The poller is dropped: the pool's own state survives a restart, and says the same.
+	_, err = c.pools.BeginCreateOrUpdate(ctx, c.group, c.name, seen.Name, reply.AgentPool, options)
+	return explain(doing, err)
+}
+
+// UpgradeImage starts taking a pool to the latest node image, and returns at once.
+func (c *Client) UpgradeImage(ctx context.Context, pool string) error {
+	defer c.recent.drop()
+	_, err := c.pools.BeginUpgradeNodeImageVersion(ctx, c.group, c.name, pool, nil)
+	return explain("upgrade the node image of pool "+pool, err)
 }
 
 // Abort stops whichever operation is the pool's latest, and returns at once.
 func (c *Client) Abort(ctx context.Context, pool string) error {
+	defer c.recent.drop()
 	_, err := c.pools.BeginAbortLatestOperation(ctx, c.group, c.name, pool, nil)
 	return explain("abort the operation on pool "+pool, err)
 }
 
-func poolOf(from *armcontainerservice.AgentPool) model.Pool {
+func (c *Client) poolOf(from *armcontainerservice.AgentPool) model.Pool {
 	p := value(from.Properties)
 	settings := value(p.UpgradeSettings)
 	pool := model.Pool{
@@ -78,6 +122,9 @@ func poolOf(from *armcontainerservice.AgentPool) model.Pool {
 		MaxSurge: value(settings.MaxSurge), MaxUnavailable: value(settings.MaxUnavailable),
 		DrainMinutes: int(value(settings.DrainTimeoutInMinutes)), SoakMinutes: int(value(settings.NodeSoakDurationInMinutes)),
 		Zones: values(p.AvailabilityZones), Taints: values(p.NodeTaints), Labels: map[string]string{},
+		Spot: value(p.ScaleSetPriority) == armcontainerservice.ScaleSetPrioritySpot, Terraform: c.terraform(value(from.Name)),
+		MaxPods: int(value(p.MaxPods)), Subnet: value(p.VnetSubnetID), PodSubnet: value(p.PodSubnetID),
+		StaticBlocks: value(p.PodIPAllocationMode) == armcontainerservice.PodIPAllocationModeStaticBlock,
 	}
 	for key, label := range p.NodeLabels {
 		pool.Labels[key] = value(label)
@@ -87,6 +134,9 @@ func poolOf(from *armcontainerservice.AgentPool) model.Pool {
 	}
 	if failure := value(p.Status).ProvisioningError; failure != nil {
 		pool.Failure = value(failure.Code) + ": " + value(failure.Message)
+		for _, detail := range values(failure.Details) {
+			pool.Failure += " " + value(detail.Code) + ": " + value(detail.Message)
+		}
 	}
 	return pool
 }

@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,7 +30,10 @@ type Azure struct {
 	Secret   Secret `json:"secret,omitzero"`
 	Endpoint string `json:"endpoint"`
 	// Poll is how often an open run reads its pool.
+	// It also sets the pace: ten reads a subscription in that time.
 	Poll Duration `json:"poll"`
+	// Survey is how often the pools of a cluster with no run are read.
+	Survey Duration `json:"survey"`
 }
 
 func (a *Azure) settle(k key) {
@@ -46,6 +51,7 @@ func (a *Azure) settle(k key) {
 	a.Endpoint = cmp.Or(a.Endpoint, "https://management.azure.com")
 	k.at("endpoint").endpoint(a.Endpoint)
 	k.at("poll").duration(&a.Poll, 20*time.Second)
+	k.at("survey").duration(&a.Survey, 5*time.Minute)
 }
 
 // Kubernetes is how Sluice reaches one cluster's API server.
@@ -54,9 +60,17 @@ type Kubernetes struct {
 	InCluster  bool   `json:"inCluster,omitempty"`
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	Context    string `json:"context,omitempty"`
+	// Entra asks ARM where the server is, and signs in to it as the Azure identity.
+	Entra bool `json:"entra,omitempty"`
+	// Pod is Sluice's own pod, as namespace/name, in case it runs in this cluster.
+	Pod string `json:"pod,omitempty"`
 }
 
 func (c *Kubernetes) settle(k key) {
-	k.must(c.InCluster != (c.Kubeconfig != ""), "give kubeconfig or inCluster: true, one of the two")
+	ways := slices.DeleteFunc([]bool{c.Kubeconfig != "", c.InCluster, c.Entra}, func(given bool) bool { return !given })
+	k.must(len(ways) == 1, "give kubeconfig or inCluster: true or entra: true, one of the three")
+	if name := os.Getenv("POD_NAME"); c.Pod == "" && name != "" {
+		c.Pod = os.Getenv("POD_NAMESPACE") + "/" + name
+	}
 	k.at("context").must(c.Context == "" || c.Kubeconfig != "", "needs kubeconfig")
 }

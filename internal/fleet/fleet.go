@@ -2,6 +2,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/suggest"
@@ -43,7 +45,7 @@ func Connect(cfg *config.Config, transport http.RoundTripper) (Fleet, error) {
 		if site.Azure, err = account.Cluster(site.Cluster); err != nil {
 			return nil, fmt.Errorf("clusters[%d]: %w", i, err)
 		}
-		if site.Kube, err = cluster.Connect(site.Kubernetes); err != nil {
+		if site.Kube, err = site.connect(); err != nil {
 			return nil, fmt.Errorf("clusters[%d].kubernetes: %w", i, err)
 		}
 		if site.Metrics, err = prometheus.New(site.Prometheus, transport); err != nil {
@@ -52,6 +54,30 @@ func Connect(cfg *config.Config, transport http.RoundTripper) (Fleet, error) {
 		f = append(f, site)
 	}
 	return f, nil
+}
+
+func (s *Site) connect() (*cluster.Client, error) {
+	if !s.Kubernetes.Entra {
+		return cluster.Connect(s.Kubernetes)
+	}
+	server, err := s.Azure.APIServer()
+	if err != nil {
+		return nil, err
+	}
+	return cluster.New(server)
+}
+
+// AtBaseline refuses unless each of the cluster's signals is within its bounds. A
+// signal that cannot be read is a fault, which may pass. With no signals it is nil.
+func (s *Site) AtBaseline(ctx context.Context) error {
+	var unread error
+	for _, r := range s.Metrics.Read(ctx, s.Prometheus, nil) {
+		if r.Breach != "" {
+			return model.Refuse("%s", r.Breach)
+		}
+		unread = cmp.Or(unread, r.Err)
+	}
+	return unread
 }
 
 // Names lists the clusters.

@@ -1,5 +1,11 @@
 package model
 
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
 // Pool is an AKS node pool as Azure reports it.
 type Pool struct {
 	Name   string `json:"name"`
@@ -20,6 +26,18 @@ type Pool struct {
 	MaxUnavailable string `json:"maxUnavailable,omitempty"`
 	DrainMinutes   int    `json:"drainMinutes,omitempty"`
 	SoakMinutes    int    `json:"soakMinutes,omitempty"`
+
+	// Spot pools get no surge node and no drain.
+	Spot bool `json:"spot,omitempty"`
+	// Terraform means that the pool's version and settings are changed there, not by Sluice.
+	Terraform bool `json:"terraform,omitempty"`
+
+	MaxPods int `json:"maxPods,omitempty"`
+	// Subnet and PodSubnet are ARM IDs. Subnet is empty in a network that AKS manages.
+	Subnet    string `json:"subnet,omitempty"`
+	PodSubnet string `json:"podSubnet,omitempty"`
+	// StaticBlocks means that a node takes all its pod addresses when it is made.
+	StaticBlocks bool `json:"staticBlocks,omitempty"`
 
 	Zones []string `json:"zones,omitempty"`
 	// Labels and Taints are what a new or reimaged node is given.
@@ -43,3 +61,17 @@ func (p Pool) Busy() bool { return p.State != "Succeeded" && !p.Halted() }
 
 // Halted reports whether the last operation stopped short. Any PUT resumes it.
 func (p Pool) Halted() bool { return p.State == "Failed" || p.State == "Canceled" }
+
+// Upgrading reports whether the running operation replaces the pool's nodes.
+func (p Pool) Upgrading() bool {
+	return p.State == "Upgrading" || p.State == "UpgradingNodeImageVersion"
+}
+
+// Surge is how many nodes an upgrade adds to the pool. Unset, AKS takes 10%.
+func (p Pool) Surge() int {
+	if p.Spot {
+		return 0
+	}
+	n, _ := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(cmp.Or(p.MaxSurge, "10%"))), p.Count, true) // ARM has validated it.
+	return min(n, p.Count)
+}

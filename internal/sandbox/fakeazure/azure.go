@@ -3,6 +3,7 @@
 package fakeazure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/sluice/sluice/internal/sandbox/kube"
 	"github.com/sluice/sluice/internal/sandbox/upgrader"
@@ -22,10 +24,14 @@ const (
 	Token        = "sandbox-arm-token"
 )
 
+// LatestImage is the node image that an image upgrade goes to.
+const LatestImage = "AKSUbuntu-2204gen2containerd-202608.06.0"
+
 // Azure is one subscription.
 type Azure struct {
 	mu         sync.Mutex
 	clusters   []*Cluster
+	room       *Room
 	operations sync.WaitGroup
 }
 
@@ -33,9 +39,11 @@ type Azure struct {
 type Cluster struct {
 	Group, Name string
 	Kube        *kube.Client
-	// Versions lists what AKS offers, oldest first. The control plane runs the last.
+	// Versions lists what AKS offers, oldest first.
 	Versions []string
-	Pools    []*Pool
+	// ControlPlane is the version that it runs. Empty means the last.
+	ControlPlane string
+	Pools        []*Pool
 }
 
 // Pool is an agent pool. Once it is added, read and change it through Azure.With.
@@ -45,6 +53,8 @@ type Pool struct {
 	MaxSurge, MaxUnavailable string
 	// DrainTimeout and Reimage stand for the minutes that these take in AKS.
 	DrainTimeout, Reimage time.Duration
+	// Spot, Quarantine and SickSurge are as in upgrader.Upgrade.
+	Spot, Quarantine, SickSurge bool
 
 	State, Failure string
 	// Puts counts the PUTs that were accepted.
@@ -58,10 +68,7 @@ type Pool struct {
 // Add registers a cluster, and creates its pools' nodes.
 func (a *Azure) Add(ctx context.Context, c *Cluster) (err error) {
 	for _, p := range c.Pools {
-		p.cluster, p.State = c, "Succeeded"
-		for n := range p.Count {
-			err = errors.Join(err, c.Kube.Create(ctx, kube.Nodes, p.Node(n)))
-		}
+		err = errors.Join(err, c.create(ctx, p))
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -74,6 +81,27 @@ func (a *Azure) With(cluster, pool string, fn func(*Pool)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	fn(a.cluster(cluster).pool(pool))
+}
+
+// WithCluster calls fn on a cluster, under the lock.
+func (a *Azure) WithCluster(name string, fn func(*Cluster)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	fn(a.cluster(name))
+}
+
+// AddPool adds a pool to a cluster, and creates its nodes.
+func (a *Azure) AddPool(ctx context.Context, cluster string, p *Pool) (err error) {
+	a.WithCluster(cluster, func(c *Cluster) { c.Pools, err = append(c.Pools, p), c.create(ctx, p) })
+	return err
+}
+
+func (c *Cluster) create(ctx context.Context, p *Pool) (err error) {
+	p.cluster, p.State = c, "Succeeded"
+	for n := range p.Count {
+		err = errors.Join(err, c.Kube.Create(ctx, kube.Nodes, p.Node(n)))
+	}
+	return err
 }
 
 // Upgrade starts an upgrade, as someone in the portal would.
@@ -113,8 +141,27 @@ func (p *Pool) busy() bool {
 	return !slices.Contains([]string{"Succeeded", "Failed", "Canceled"}, p.State)
 }
 
+func (c *Cluster) busy() bool { return slices.ContainsFunc(c.Pools, (*Pool).busy) }
+
+func (c *Cluster) version() string { return cmp.Or(c.ControlPlane, c.Versions[len(c.Versions)-1]) }
+
+// offered leaves out what would skip a minor version.
+func (c *Cluster) offered() []string {
+	minor := func(v string) uint { return version.MustParse(v).Minor() }
+	later := slices.Clone(c.Versions[slices.Index(c.Versions, c.version())+1:])
+	return slices.DeleteFunc(later, func(v string) bool { return minor(v) > minor(c.version())+1 })
+}
+
+// offered stops at the control plane's version.
 func (p *Pool) offered() []string {
-	return p.cluster.Versions[slices.Index(p.cluster.Versions, p.Version)+1:]
+	all := p.cluster.Versions
+	return all[slices.Index(all, p.Version)+1 : slices.Index(all, p.cluster.version())+1]
+}
+
+// nodes resolves a count or a percentage.
+func (p *Pool) nodes(setting string) int {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(setting)), p.Count, true)
+	return n
 }
 
 func (p *Pool) become(state string) { p.State, p.etag = state, p.etag+1 }
@@ -124,13 +171,10 @@ func (a *Azure) upgrade(p *Pool, version string) {
 	ctx, abort := context.WithCancel(context.Background())
 	p.Version, p.Failure, p.abort = version, "", abort
 	p.become("Upgrading")
-	nodes := func(setting string) int {
-		n, _ := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(setting)), p.Count, true)
-		return n
-	}
 	u := upgrader.Upgrade{
 		Kube: p.cluster.Kube, Pool: p.Pool, Count: p.Count, DrainTimeout: p.DrainTimeout,
-		MaxSurge: nodes(p.MaxSurge), MaxUnavailable: nodes(p.MaxUnavailable),
+		MaxSurge: p.nodes(cmp.Or(p.MaxSurge, "10%")), MaxUnavailable: p.nodes(p.MaxUnavailable),
+		Spot: p.Spot, Quarantine: p.Quarantine, SickSurge: p.SickSurge,
 		Reimage: func(ctx context.Context) {
 			a.mu.Lock()
 			done := time.After(p.Reimage)
@@ -141,9 +185,15 @@ func (a *Azure) upgrade(p *Pool, version string) {
 			}
 		},
 	}
+	run := u.Run
+	if u.MaxSurge*(maxPods+1) > a.left().Addresses {
+		run = func(context.Context) error {
+			return errors.New("VMSS scale-out failed: Code='SubnetIsFull' Message='Subnet snet-aks does not have enough capacity.'")
+		}
+	}
 	a.operations.Go(func() {
 		defer abort()
-		err := u.Run(ctx)
+		err := run(ctx)
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		switch {

@@ -11,6 +11,9 @@ type agentPool struct {
 		ETag                       string   `json:"eTag"`
 		Count                      int      `json:"count"`
 		VMSize                     string   `json:"vmSize"`
+		MaxPods                    int      `json:"maxPods"`
+		VnetSubnetID               string   `json:"vnetSubnetID"`
+		ScaleSetPriority           string   `json:"scaleSetPriority,omitempty"`
 		Mode                       string   `json:"mode"`
 		AvailabilityZones          []string `json:"availabilityZones,omitempty"`
 		OrchestratorVersion        string   `json:"orchestratorVersion"`
@@ -30,9 +33,13 @@ type agentPool struct {
 func (p *Pool) wire() agentPool {
 	w := agentPool{Name: p.Name}
 	to := &w.Properties
-	to.ETag, to.Count, to.VMSize, to.Mode = strconv.Itoa(p.etag), p.Count, "Standard_D4s_v5", strings.ToUpper(p.Mode[:1])+p.Mode[1:]
+	to.ETag, to.Count, to.VMSize, to.Mode = strconv.Itoa(p.etag), p.Count, size, strings.ToUpper(p.Mode[:1])+p.Mode[1:]
 	to.OrchestratorVersion, to.CurrentOrchestratorVersion, to.NodeImageVersion, to.ProvisioningState = p.Version, p.Version, p.Image, p.State
 	to.UpgradeSettings.MaxSurge, to.UpgradeSettings.MaxUnavailable = p.MaxSurge, p.MaxUnavailable
+	to.MaxPods, to.VnetSubnetID = maxPods, subnet
+	if p.Spot {
+		to.ScaleSetPriority = "Spot"
+	}
 	for _, zone := range p.Zones {
 		// ARM says "1" where a node's label says "westeurope-1".
 		to.AvailabilityZones = append(to.AvailabilityZones, zone[strings.LastIndex(zone, "-")+1:])
@@ -43,21 +50,17 @@ func (p *Pool) wire() agentPool {
 	return w
 }
 
-type upgradeProfile struct {
-	Properties struct {
-		KubernetesVersion string    `json:"kubernetesVersion"`
-		Upgrades          []version `json:"upgrades"`
-	} `json:"properties"`
+func (c *Cluster) wire() object {
+	return object{"name": c.Name, "location": Region, "properties": object{
+		"provisioningState": "Succeeded", "currentKubernetesVersion": c.version(),
+		"powerState": object{"code": "Running"}, "networkProfile": object{"networkPlugin": "azure"},
+	}}
 }
 
-type version struct {
-	KubernetesVersion string `json:"kubernetesVersion"`
-}
-
-func (p *Pool) profile() (profile upgradeProfile) {
-	profile.Properties.KubernetesVersion = p.Version
-	for _, v := range p.offered() {
-		profile.Properties.Upgrades = append(profile.Properties.Upgrades, version{v})
+func profile(current string, offered []string) object {
+	var upgrades []object
+	for _, v := range offered {
+		upgrades = append(upgrades, object{"kubernetesVersion": v})
 	}
-	return profile
+	return object{"kubernetesVersion": current, "upgrades": upgrades}
 }

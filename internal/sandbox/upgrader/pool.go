@@ -18,6 +18,8 @@ import (
 const (
 	LabelPool  = "kubernetes.azure.com/agentpool"
 	LabelImage = "kubernetes.azure.com/node-image-version"
+	// LabelStatus marks a quarantined node.
+	LabelStatus = "kubernetes.azure.com/upgrade-status"
 )
 
 // Pool is what a pool's new nodes are made from.

@@ -22,6 +22,13 @@ type Upgrade struct {
 	Count                    int
 	MaxSurge, MaxUnavailable int
 	DrainTimeout             time.Duration
+	// Spot pools get no surge node, and their pods are deleted, not evicted.
+	Spot bool
+	// Quarantine sets aside a node that will not drain, as undrainableNodeBehavior:
+	// Cordon does. A later upgrade skips the node while it has the label.
+	Quarantine bool
+	// SickSurge makes surge nodes join NotReady. The upgrade waits for them.
+	SickSurge bool
 	// Order, if set, puts the old nodes into the order in which they are drained.
 	Order func([]*corev1.Node)
 	// Reimage is called while a node is away, and takes as long as that should.
@@ -45,18 +52,26 @@ func (u Upgrade) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	old := slices.DeleteFunc(slices.Clone(nodes), u.Pool.Has)
+	old := slices.DeleteFunc(slices.Clone(nodes), func(n *corev1.Node) bool { return u.Pool.Has(n) || n.Labels[LabelStatus] != "" })
 	if u.Order != nil {
 		u.Order(old)
 	}
 	surge := nodes[min(u.Count, len(nodes)):]
-	for len(surge) < min(u.MaxSurge, len(old)) {
+	for !u.Spot && len(surge) < min(u.MaxSurge, len(old)) {
 		n := u.Pool.Node(u.Count + len(surge))
+		if u.SickSurge {
+			n.Status.Conditions[0] = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady", Message: "cni plugin not initialized"}
+		}
 		if err := u.Kube.Create(ctx, kube.Nodes, n); err != nil {
 			return err
 		}
 		u.event(ctx, n, corev1.EventTypeNormal, "Surge", fmt.Sprintf("Created a surge node %s for agentpool %s", n.Name, u.Pool.Name))
 		surge = append(surge, n)
+	}
+	for _, n := range surge {
+		if err := u.awaitReady(ctx, n); err != nil {
+			return err
+		}
 	}
 	for batch := range slices.Chunk(old, max(u.MaxSurge+u.MaxUnavailable, 1)) {
 		if err := u.retire(ctx, batch); err != nil {
@@ -74,6 +89,16 @@ func (u Upgrade) Run(ctx context.Context) error {
 	return u.retire(ctx, surge)
 }
 
+func (u Upgrade) awaitReady(ctx context.Context, n *corev1.Node) error {
+	if kube.NodeReady(n) {
+		return nil
+	}
+	return wait.PollUntilContextTimeout(ctx, retry, u.DrainTimeout, true, func(ctx context.Context) (bool, error) {
+		now, err := kube.Get[*corev1.Node](ctx, u.Kube, kube.Nodes.Path("", n.Name))
+		return err == nil && kube.NodeReady(now), nil
+	})
+}
+
 // retire cordons, drains and deletes nodes. On a time-out they are uncordoned.
 func (u Upgrade) retire(ctx context.Context, nodes []*corev1.Node) error {
 	cordon := func(on bool) (err error) {
@@ -86,6 +111,10 @@ func (u Upgrade) retire(ctx context.Context, nodes []*corev1.Node) error {
 		return err
 	}
 	if err := u.drain(ctx, nodes); err != nil {
+		if stuck, ok := errors.AsType[*DrainError](err); ok && u.Quarantine {
+			label := fmt.Sprintf(`{"metadata":{"labels":{%q:"Quarantined"}}}`, LabelStatus)
+			return errors.Join(err, u.Kube.Patch(ctx, kube.Nodes.Path("", stuck.Pod.Spec.NodeName), label))
+		}
 		return errors.Join(err, cordon(false))
 	}
 	for _, n := range nodes {
@@ -108,7 +137,9 @@ func (u Upgrade) drain(ctx context.Context, nodes []*corev1.Node) error {
 				continue
 			}
 			empty, left = false, p
-			if u.Kube.Evict(ctx, p.Namespace, p.Name) != nil && !warned[p.Name] {
+			if u.Spot {
+				_ = u.Kube.Delete(ctx, kube.Pods.Path(p.Namespace, p.Name)) // Tried again while the pod is there.
+			} else if u.Kube.Evict(ctx, p.Namespace, p.Name) != nil && !warned[p.Name] {
 				warned[p.Name] = true
 				u.event(ctx, nodes[i], corev1.EventTypeWarning, "Drain", "Eviction blocked by Too Many Requests (usually a pdb): "+p.Name)
 			}
