@@ -106,7 +106,7 @@ func configFor(w *sandbox.World) config.Config {
 		Audit: config.Audit{Readers: []string{sandbox.Manager}},
 		Clusters: []config.Cluster{{
 			Name: sandbox.Cluster, Subscription: fakeazure.Subscription, ResourceGroup: sandbox.Group,
-			Kubernetes: config.Kubernetes{Kubeconfig: filepath.Join(w.Dir, "kubeconfig")},
+			Kubernetes: config.Kubernetes{Kubeconfig: w.Kubeconfig},
 			Approvals:  config.Approvals{Requesters: []string{sandbox.OnCall}, Approvers: []string{sandbox.Approver, sandbox.Approvers}},
 			Upgrade:    config.Upgrade{Patience: config.Duration{Duration: 3 * time.Second}},
 		}},
@@ -121,6 +121,19 @@ func (s *Stage) serveHere(ctx context.Context, configFile, dataDir string) error
 	transport := sandbox.Loopback()
 	defer transport.CloseIdleConnections()
 	return app.Serve(ctx, app.Options{Config: cfg, DataDir: dataDir, Log: slog.New(slog.NewJSONHandler(s.Log, nil)), Transport: transport})
+}
+
+// AddCluster puts another cluster into the world and the configuration, with the
+// first one's rules and a channel of its own.
+func (s *Stage) AddCluster(c *fakeazure.Cluster) *sandbox.Site {
+	c.Group = sandbox.Group
+	site, err := s.Add(s.ctx, c)
+	s.Must(err)
+	settings := s.Config.Clusters[0]
+	settings.Name, settings.Channel = c.Name, sandbox.SpareChannel(len(s.Config.Clusters))
+	settings.Kubernetes = config.Kubernetes{Kubeconfig: site.Kubeconfig}
+	s.Config.Clusters = append(s.Config.Clusters, settings)
+	return site
 }
 
 // ConfigFile writes the configuration out, and returns its path.

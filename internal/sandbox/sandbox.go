@@ -6,6 +6,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -46,45 +47,68 @@ const (
 // podStartup is long enough for a budget to refuse an eviction meanwhile.
 const podStartup = 200 * time.Millisecond
 
-// World is Slack, Azure and one cluster with one pool of three nodes.
+// World is Slack, Azure and the clusters.
 type World struct {
 	Slack *fakeslack.Workspace
 	Azure *fakeazure.Azure
-	Kube  *kube.Client
-	// KubeServer is nil when the cluster is a real control plane.
-	SlackServer, AzureServer, KubeServer *Server
-	// Dir holds the files named kubeconfig, slack-bot, slack-app and azure.
+	// Site is the cluster of the reference incident.
+	*Site
+	SlackServer, AzureServer *Server
+	// Dir holds the files named slack-bot, slack-app and azure.
 	Dir string
 
-	stop    context.CancelFunc
-	kubelet sync.WaitGroup
+	sites []*Site
 }
 
-// Start builds the world on a cluster, or on an embedded one if that is nil.
-func Start(ctx context.Context, dir string, cluster *kube.Client) (*World, error) {
-	w := &World{Slack: workspace(), Azure: &fakeazure.Azure{}, Kube: cluster, Dir: dir}
+// Site is one cluster in the world.
+type Site struct {
+	Kube *kube.Client
+	// KubeServer is nil when the cluster is a real control plane.
+	KubeServer *Server
+	// Kubeconfig is the path of a file that reaches it.
+	Kubeconfig string
+
+	stopKubelet func()
+}
+
+// Start builds the world, with one pool of three nodes on a cluster. If that is nil
+// it is an embedded one.
+func Start(ctx context.Context, dir string, cluster *kube.Client) (w *World, err error) {
+	w = &World{Slack: workspace(), Azure: &fakeazure.Azure{}, Dir: dir}
 	w.SlackServer, w.AzureServer = Serve(w.Slack), Serve(w.Azure)
 	w.Slack.URL = w.SlackServer.URL
-	if cluster == nil {
-		w.KubeServer = Serve(embedded.New())
-		w.Kube = &kube.Client{URL: w.KubeServer.URL, HTTP: &http.Client{Transport: Loopback()}}
-	}
-	ctx, w.stop = context.WithCancel(ctx)
-	w.kubelet.Go(func() { kubelet.Run(ctx, w.Kube, podStartup) })
-
-	err := w.Azure.Add(ctx, &fakeazure.Cluster{
-		Group: Group, Name: Cluster, Kube: w.Kube, Versions: []string{From, To}, Pools: []*fakeazure.Pool{NewPool(Pool, "user", 3)},
+	w.Site, err = w.Add(ctx, &fakeazure.Cluster{
+		Group: Group, Name: Cluster, Kube: cluster, Versions: []string{From, To}, Pools: []*fakeazure.Pool{NewPool(Pool, "user", 3)},
 	})
-	for name, content := range map[string]string{
-		"kubeconfig": string(w.Kube.Kubeconfig()), "slack-bot": fakeslack.BotToken, "slack-app": fakeslack.AppToken, "azure": fakeazure.Token,
-	} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	for name, token := range map[string]string{"slack-bot": fakeslack.BotToken, "slack-app": fakeslack.AppToken, "azure": fakeazure.Token} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(token), 0o600))
 	}
 	if err != nil {
 		w.Close()
 		return nil, err
 	}
+	w.StartKubelet(ctx)
 	return w, nil
+}
+
+// Add registers a cluster with Azure, on an embedded API server if it has no other.
+// Its pods do not start until its kubelet does.
+func (w *World) Add(ctx context.Context, c *fakeazure.Cluster) (*Site, error) {
+	site := &Site{Kubeconfig: filepath.Join(w.Dir, c.Name+".kubeconfig"), stopKubelet: func() {}}
+	if c.Kube == nil {
+		site.KubeServer = Serve(embedded.New())
+		c.Kube = &kube.Client{URL: site.KubeServer.URL, HTTP: &http.Client{Transport: Loopback()}}
+	}
+	site.Kube, w.sites = c.Kube, append(w.sites, site)
+	return site, errors.Join(w.Azure.Add(ctx, c), os.WriteFile(site.Kubeconfig, c.Kube.Kubeconfig(), 0o600))
+}
+
+// StartKubelet has the cluster's pods start and stop, until the world is closed.
+func (s *Site) StartKubelet(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { kubelet.Run(ctx, s.Kube, podStartup) })
+	s.stopKubelet = func() { stop(); running.Wait() }
 }
 
 // NewPool returns a pool on the old version, across three zones, with one surge node.
@@ -98,8 +122,17 @@ func NewPool(name, mode string, count int) *fakeazure.Pool {
 	}
 }
 
+const spareChannels = 50
+
+// SpareChannel is one of the other channels that the bot is in, for further clusters.
+func SpareChannel(n int) string { return fmt.Sprintf("C0SPARE%02d", n%spareChannels) }
+
 func workspace() *fakeslack.Workspace {
-	w := fakeslack.New(Channel)
+	channels := []string{Channel}
+	for n := range spareChannels {
+		channels = append(channels, SpareChannel(n))
+	}
+	w := fakeslack.New(channels...)
 	for id, name := range map[string]string{OnCall: "On-call", Approver: "Approver", SecondApprover: "Second approver", Manager: "Manager", Bystander: "Bystander"} {
 		w.SetUser(fakeslack.User{ID: id, Team: fakeslack.Team, Name: name, TZ: "Europe/Amsterdam"})
 	}
@@ -113,12 +146,12 @@ func workspace() *fakeslack.Workspace {
 // Close stops everything but a real control plane.
 func (w *World) Close() {
 	w.Azure.Close()
-	w.stop()
-	w.kubelet.Wait()
 	w.Slack.Disconnect()
-	for _, s := range []*Server{w.SlackServer, w.AzureServer, w.KubeServer} {
-		if s != nil {
-			s.Close()
+	w.SlackServer.Close()
+	w.AzureServer.Close()
+	for _, site := range w.sites {
+		if site.stopKubelet(); site.KubeServer != nil {
+			site.KubeServer.Close()
 		}
 	}
 }
