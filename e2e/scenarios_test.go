@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,16 +55,6 @@ func TestScenarios(t *testing.T) {
 
 func TestAChangeOutlivesSIGKILLButNotItsExpiry(t *testing.T) {
 	t.Parallel()
-	sluice := binary(t)
-	var log demotest.Buffer
-	serve := func(ctx context.Context, configFile, dataDir string) error {
-		cmd := exec.CommandContext(ctx, sluice, "serve", "--config", configFile, "--data", dataDir) // Ends with SIGKILL.
-		cmd.Stderr = &log
-		if err := cmd.Run(); ctx.Err() == nil {
-			return fmt.Errorf("sluice serve ended by itself: %w\n%s", err, log.String())
-		}
-		return nil
-	}
 	demotest.PlayWith(t, demo.Scenario{
 		Setup: func(s *demo.Stage) {
 			s.DeployOrders("100%")
@@ -84,5 +73,5 @@ func TestAChangeOutlivesSIGKILLButNotItsExpiry(t *testing.T) {
 			s.Await("closed as deferred")
 			s.AsItWas("100%")
 		},
-	}, demo.Options{Cluster: demotest.ControlPlane(t).Client, Serve: serve})
+	}, demo.Options{Cluster: demotest.ControlPlane(t).Client, Serve: newProcess(t).serve})
 }
