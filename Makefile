@@ -2,7 +2,7 @@
 TOOLS ?= $(HOME)/.cache/sluice/tools
 export SLUICE_TOOLS := $(TOOLS)/bin
 
-.PHONY: build test lint e2e bench tools
+.PHONY: build test lint race e2e bench tools
 
 build:
 	go build .
@@ -13,6 +13,9 @@ test:
 lint: $(SLUICE_TOOLS)/golangci-lint
 	$(SLUICE_TOOLS)/golangci-lint run
 	go vet -tags e2e ./...
+
+race:
+	go test -race ./runbooks/change/...
 
 e2e: tools
 	go test -tags e2e -count=1 -timeout 15m ./e2e/...

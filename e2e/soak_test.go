@@ -250,13 +250,10 @@ func (k *soak) rest() {
 
 // audit holds the record against what the clusters, the log and the channels show.
 func (k *soak) audit() {
-	out, _ := k.Terminal(commands.Output{}, "audit", "export", "format=jsonl")
+	out, _ := k.Terminal(commands.Output{JSON: true}, "audit", "limit=100000")
 	var entries []model.Entry
-	for line := range strings.Lines(out) {
-		var e model.Entry
-		k.Must(json.Unmarshal([]byte(line), &e))
-		entries = append(entries, e)
-	}
+	k.Must(json.Unmarshal([]byte(out), &entries))
+	slices.Reverse(entries)
 	for line := range strings.Lines(k.bot.log.String()) {
 		var logged struct{ Entry *model.Entry }
 		if json.Unmarshal([]byte(line), &logged) == nil && logged.Entry != nil {

@@ -16,11 +16,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/demo"
+	"github.com/sluice/sluice/internal/sandbox"
 	"github.com/sluice/sluice/internal/sandbox/bulk"
 	"github.com/sluice/sluice/internal/sandbox/controlplane"
+	"github.com/sluice/sluice/internal/sandbox/fakeazure"
 	"github.com/sluice/sluice/internal/sandbox/kube"
 	"github.com/sluice/sluice/internal/snapshot"
 )
+
+const oneWorkload = "team-000/service-0001"
 
 var benchSeed = flag.Uint64("bench.seed", 2, "the seed of the benchmarks' clusters")
 
@@ -106,6 +112,60 @@ func BenchmarkTerminalLive(b *testing.B) {
 		b.ReportMetric(check, "check-s")
 		b.ReportMetric(check/raw, "check/download")
 		b.ReportMetric(memory, "check-MB")
+		doctor, _ := cost(b, sluice, "doctor", config)
+		why, _ := cost(b, sluice, "why", config, oneWorkload)
+		b.ReportMetric(doctor/check, "doctor/check")
+		b.ReportMetric(why/raw, "why/download")
+	})
+}
+
+// BenchmarkKubectl times what people do without Sluice: list what check reads, or ask
+// the server to rehearse the drain of the pool.
+func BenchmarkKubectl(b *testing.B) {
+	sluice, kubectl := binary(b), controlplane.Tool("kubectl")
+	plane := loaded(b, bulk.Cluster{Nodes: 1000, Seed: *benchSeed})
+	config := "--kubeconfig=" + plane.KubeconfigFile
+	check, _ := cost(b, sluice, "check", config, "--pool", bulk.Pool)
+	get, _ := cost(b, kubectl, config, "get", "nodes,pods,deployments,replicasets,pdb", "-A", "-o", "wide")
+	b.ReportMetric(get/check, "get/check")
+	// The whole pool would take minutes, so this is two of its 200 nodes.
+	began := time.Now()
+	_ = exec.Command(kubectl, config, "drain", "--dry-run=server", "--timeout=5s", "--ignore-daemonsets", // Fails if a budget refuses.
+		"aks-userpool01-31415926-vmss000000", "aks-userpool01-31415926-vmss000001").Run()
+	b.ReportMetric(time.Since(began).Seconds()/check, "drain-2-nodes/check")
+}
+
+// BenchmarkSlackWatching times verbs from the keystroke to the reply, on a cluster
+// that the bot is watching for an open run.
+func BenchmarkSlackWatching(b *testing.B) {
+	const name = "aks-bulk"
+	eachSize(b, func(b *testing.B, c bulk.Cluster) {
+		plane, bot := loaded(b, c), newProcess(b)
+		download(b, plane)
+		raw := download(b, plane)
+		setUp := func(s *demo.Stage) {
+			s.Config.Azure.Poll = config.Duration{}
+			s.AddCluster(&fakeazure.Cluster{
+				Name: name, Kube: plane.Client, Versions: []string{sandbox.From, sandbox.To}, Pools: []*fakeazure.Pool{sandbox.NewPool(bulk.Pool, "user", 0)},
+			})
+			s.Azure.With(name, bulk.Pool, func(p *fakeazure.Pool) { p.Count = c.Nodes / bulk.Pools })
+		}
+		play := func(s *demo.Stage) {
+			s.Says(s.Type(sandbox.OnCall, fmt.Sprintf("upgrade %s %s %s", name, bulk.Pool, sandbox.To)), "Opened")
+			s.Await("drain of")
+			for _, typed := range []string{"check " + name + " " + bulk.Pool, "why " + name + " " + oneWorkload, "doctor " + name, "status", "audit"} {
+				verb, _, _ := strings.Cut(typed, " ")
+				seconds := median(func() {
+					// Real clusters never stand still, so no answer may be reused.
+					s.Must(plane.Patch(b.Context(), kube.Namespaces.Path("", "team-000"), fmt.Sprintf(`{"metadata":{"labels":{"tick":"%d"}}}`, time.Now().UnixNano())))
+					s.Type(sandbox.OnCall, typed)
+				})
+				b.ReportMetric(seconds/raw, verb+"/download")
+			}
+			b.ReportMetric(raw, "download-s")
+			b.ReportMetric(bot.megabytes(s), "bot-MB")
+		}
+		noError(b, demo.Play(b.Context(), demo.Scenario{Setup: setUp, Play: play}, demo.Options{Serve: bot.serve}))
 	})
 }
 

@@ -183,12 +183,14 @@ func (s *Stage) Expect(ok bool, format string, args ...any) {
 // Until waits for something to come true. Its limit only keeps a broken scenario
 // from hanging, and is far above what any step needs.
 func (s *Stage) Until(what string, holds func() bool) {
-	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(90 * time.Second)
+	for pause := time.Millisecond; ; time.Sleep(pause) {
 		done := holds()
 		if s.screen.refresh(); done {
 			return
 		}
 		s.Must(s.ctx.Err())
+		pause = min(pause+time.Millisecond, 20*time.Millisecond)
 		s.Expect(time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }
