@@ -50,8 +50,6 @@ func (tx *Tx) Delivered(e model.Entry) error {
 type Card struct {
 	Channel string `json:"channel"`
 	TS      string `json:"ts"`
-	// Home is the channel as it was configured. Slack may answer with another ID for it.
-	Home string `json:"home"`
 }
 
 // Card returns the card of a run or a request, which is zero until it is posted.
@@ -60,25 +58,13 @@ func (tx *Tx) Card(id string) (Card, error) {
 	return card, err
 }
 
-// PutCard notes where a card was posted.
+// PutCard notes where a card was posted. Its subject may have moved on meanwhile,
+// so the card is due another look.
 func (tx *Tx) PutCard(id string, card Card) error {
-	return putJSON(tx.tx.Bucket(bucketCards), []byte(id), card)
-}
-
-// Subject is what runs and requests, which have cards, have in common.
-type Subject struct {
-	Cluster string
-	Open    bool
-}
-
-// Subject returns a card's.
-func (tx *Tx) Subject(id string) (Subject, error) {
-	if IsRun(id) {
-		r, err := tx.Run(id)
-		return Subject{r.Cluster, r.Open()}, err
+	if err := putJSON(tx.tx.Bucket(bucketCards), []byte(id), card); err != nil {
+		return err
 	}
-	r, err := tx.Request(id)
-	return Subject{r.Cluster, r.State == model.RequestPending}, err
+	return tx.markStale(id)
 }
 
 // Stale is a card whose subject has changed. However often that happened, the
@@ -87,9 +73,6 @@ type Stale struct {
 	ID       string
 	revision uint64
 }
-
-// MarkStale has a card drawn again, though its subject was not written.
-func (tx *Tx) MarkStale(id string) error { return tx.markStale(id) }
 
 func (tx *Tx) markStale(id string) error {
 	if id == "" {

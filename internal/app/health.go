@@ -59,8 +59,9 @@ func (h health) ready() error {
 	return h.alive()
 }
 
+// perCluster avoids the label "cluster", which many scrapers set to where Sluice runs.
 func perCluster(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, []string{"cluster"}, nil)
+	return prometheus.NewDesc(name, help, []string{"aks_cluster"}, nil)
 }
 
 var (
@@ -69,10 +70,10 @@ var (
 	runsOpen        = perCluster("sluice_runs_open", "Runs that have not closed.")
 	requestsPending = perCluster("sluice_requests_pending", "Requests that await an approver.")
 	changesLive     = perCluster("sluice_changes_live", "Temporary changes that the cluster may hold.")
-	restoreOverdue  = perCluster("sluice_restore_overdue_seconds", "How long the most overdue change has outlived its expiry, or 0.")
+	restoresOverdue  = perCluster("sluice_restores_overdue", "Changes whose restore is failing or late.")
 	outboxWaiting   = perCluster("sluice_outbox_waiting", "1 while a message waits to be posted in Slack.")
 
-	clusterGauges = []*prometheus.Desc{runsOpen, requestsPending, changesLive, restoreOverdue, outboxWaiting}
+	clusterGauges = []*prometheus.Desc{runsOpen, requestsPending, changesLive, restoresOverdue, outboxWaiting}
 )
 
 // Describe implements prometheus.Collector. It describes nothing, since the clusters
@@ -90,7 +91,7 @@ func (h health) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(slackConnected, prometheus.GaugeValue, connected)
 	clusters, err := store.Read(h.db, h.tally)
 	if err != nil {
-		out <- prometheus.NewInvalidMetric(restoreOverdue, errUnreadable)
+		out <- prometheus.NewInvalidMetric(restoresOverdue, errUnreadable)
 		return
 	}
 	for name, values := range clusters {
@@ -125,9 +126,11 @@ func (h health) tally(tx *store.Tx) (map[string]gauges, error) {
 	}
 	changes, changesErr := tx.OpenChanges()
 	for _, c := range changes {
-		if g := of(c.Cluster); c.State.Live() {
-			g[changesLive]++
-			g[restoreOverdue] = max(g[restoreOverdue], time.Since(c.Expires).Seconds())
+		if c.State.Live() {
+			of(c.Cluster)[changesLive]++
+		}
+		if c.Overdue(time.Now()) {
+			of(c.Cluster)[restoresOverdue]++
 		}
 	}
 	backlog, backlogErr := tx.Backlog()

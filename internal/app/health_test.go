@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestMetricsCountWhatIsInForceAndNameNobody(t *testing.T) {
 	err := db.Update(func(tx *store.Tx) error {
 		return errors.Join(
 			tx.AddRun(&model.Run{Cluster: "busy", Requester: person, ApprovalID: "private"}),
-			tx.AddChange(&model.Change{Cluster: "busy", State: model.ChangeRestoring, Expires: now.Add(-10000 * time.Second), Fix: on("private")}),
+			tx.AddChange(&model.Change{Cluster: "busy", State: model.ChangeActive, Expires: now.Add(-time.Hour), Fix: on("private")}),
 			tx.AddChange(&model.Change{Cluster: "busy", State: model.ChangeActive, Expires: now.Add(time.Hour), Fix: on("other")}),
 			tx.AddChange(&model.Change{Cluster: "idle", State: model.ChangeProposed, Expires: now.Add(-time.Hour)}),
 			tx.AddChange(&model.Change{Cluster: "unlisted", State: model.ChangeActive, Expires: now.Add(time.Hour)}),
@@ -48,12 +49,12 @@ func TestMetricsCountWhatIsInForceAndNameNobody(t *testing.T) {
 	}
 	metrics := get("/metrics").Body.String()
 	for _, line := range []string{
-		`sluice_slack_connected 1`, `sluice_runs_open{cluster="busy"} 1`, `sluice_outbox_waiting{cluster="busy"} 1`,
-		`sluice_changes_live{cluster="busy"} 2`, `sluice_changes_live{cluster="idle"} 0`, `sluice_changes_live{cluster="unlisted"} 1`,
-		`sluice_restore_overdue_seconds{cluster="busy"} 1\d{4}(\.\d+)?`,
-		`sluice_restore_overdue_seconds{cluster="idle"} 0`, `sluice_restore_overdue_seconds{cluster="unlisted"} 0`,
+		`sluice_slack_connected 1`, `sluice_runs_open{aks_cluster="busy"} 1`, `sluice_outbox_waiting{aks_cluster="busy"} 1`,
+		`sluice_changes_live{aks_cluster="busy"} 2`, `sluice_changes_live{aks_cluster="idle"} 0`, `sluice_changes_live{aks_cluster="unlisted"} 1`,
+		`sluice_restores_overdue{aks_cluster="busy"} 1`,
+		`sluice_restores_overdue{aks_cluster="idle"} 0`, `sluice_restores_overdue{aks_cluster="unlisted"} 0`,
 	} {
-		if !regexp.MustCompile(`(?m)^` + line + `$`).MatchString(metrics) {
+		if !strings.Contains(metrics, "\n"+line+"\n") {
 			t.Errorf("no line %s in:\n%s", line, metrics)
 		}
 	}
@@ -75,6 +76,23 @@ func TestAnUnreadableStoreNeverPassesForNothingOverdue(t *testing.T) {
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
 		if reply := get(path); reply.Code < http.StatusInternalServerError {
 			t.Errorf("%s gave %d", path, reply.Code)
+		}
+	}
+}
+
+func TestTheAlertsUseMetricsThatExist(t *testing.T) {
+	alerts, err := os.ReadFile("../../deploy/chart/alerts.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, get := healthOf(t, true)
+	metrics, names := get("/metrics").Body.String(), regexp.MustCompile(`sluice_\w+`).FindAllString(string(alerts), -1)
+	if len(names) == 0 {
+		t.Fatal("the alerts name no metric")
+	}
+	for _, name := range names {
+		if !strings.Contains(metrics, "# TYPE "+name+" ") {
+			t.Errorf("an alert uses %s, which is not exported", name)
 		}
 	}
 }
