@@ -23,14 +23,13 @@ type hint struct {
 
 // hint reads the channel, as a person would.
 func (s *show) hint() hint {
-	var posted, asking, approved, closed bool
+	var opened, asking, approved, closed bool
 	for _, m := range s.Slack.Messages() {
 		if m.For != "" {
 			continue
 		}
 		text := s.Slack.Read(m.Blocks)
-		posted = true
-		asking = asking || slices.ContainsFunc(fakeslack.Buttons(m.Blocks), func(b fakeslack.Block) bool { return b.Words() == "Approve" })
+		opened, asking = opened || offers(m, "Stop"), asking || offers(m, "Approve")
 		approved = approved || strings.Contains(text, "Approved")
 		closed = closed || strings.Contains(text, "closed as")
 	}
@@ -38,11 +37,13 @@ func (s *show) hint() hint {
 	switch {
 	case asking:
 		h = hint{Step: 1, User: sandbox.Approver, Text: "Nothing has changed yet. Someone other than the requester must press Approve on the card."}
-	case closed:
-		h = hint{Step: 3, User: sandbox.Manager, Text: "The run has closed. Find out who approved what, and whether it is all back.", Commands: []string{slash + " audit"}}
-	case approved:
+	case closed && !opened:
+		h = hint{Step: 3, User: sandbox.Manager, Text: "The run has closed. Find out who approved what, and whether it is all back.", Commands: []string{
+			slash + " audit", slash + " report R-1", slash + " status",
+		}}
+	case opened && approved:
 		h = hint{Step: 2, Text: "Watch the nodes and the budget. The thread says what Sluice does, and Stop puts everything back."}
-	case posted:
+	case opened:
 		h = hint{Text: "The run's thread says what Sluice found, and what it is waiting for."}
 	default:
 		h = hint{User: sandbox.OnCall, Text: s.scenario.Story, Commands: []string{
@@ -54,4 +55,8 @@ func (s *show) hint() hint {
 	}
 	h.Ticket = demo.Ticket
 	return h
+}
+
+func offers(m fakeslack.Message, label string) bool {
+	return slices.ContainsFunc(fakeslack.Buttons(m.Blocks), func(b fakeslack.Block) bool { return strings.HasPrefix(b.Words(), label) })
 }

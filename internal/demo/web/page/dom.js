@@ -17,24 +17,21 @@ const drawn = new WeakMap();
 // draw fills parent only when data has changed, so that focus, selection and typing survive.
 export function draw(parent, data, render) {
   const json = JSON.stringify(data ?? null);
-  if (drawn.get(parent) === json) return false;
+  if (drawn.get(parent) === json) return;
   drawn.set(parent, json);
   parent.replaceChildren(...[render(data)].flat(Infinity).filter(Boolean));
-  return true;
 }
 
-// drawList keeps one element for each key, and says whether any was added or redrawn.
+// drawList keeps one element for each key.
 export function drawList(parent, items, key, name, render) {
   const old = new Map([...parent.children].map((child) => [child.dataset.key, child]));
-  let changed = false;
   items.forEach((item, i) => {
     const child = old.get(key(item)) ?? el(name);
     old.delete((child.dataset.key = key(item)));
-    changed = draw(child, item, render) || changed;
+    draw(child, item, render);
     if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
   });
   old.forEach((child) => child.remove());
-  return changed;
 }
 
 export const count = (n, one, many = one + "s") => `${n} ${n === 1 ? one : many}`;

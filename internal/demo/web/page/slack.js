@@ -33,13 +33,17 @@ function message(m, state, page) {
   ];
 }
 
-// feed follows new messages, unless the visitor has scrolled up to read. A long one is shown from its start.
+// feed keeps the newest message in view, from its start, unless the visitor has scrolled away.
 function feed(parent, messages, state, page) {
   const last = parent.lastElementChild;
-  const following = !last || last.offsetTop < parent.scrollTop + parent.clientHeight;
-  const changed = drawList(parent, messages, (m) => m.ts, "article", (m) => message(m, state, page));
+  const unmoved = Math.abs(parent.scrollTop - (parent.dataset.rest ?? 0)) < 4;
+  const sawLast = !last || last.offsetTop < parent.scrollTop + parent.clientHeight;
+  drawList(parent, messages, (m) => m.ts, "article", (m) => message(m, state, page));
   const newest = parent.lastElementChild;
-  if (changed && newest && newest !== last && (following || messages.at(-1).private)) parent.scrollTop = newest.offsetTop - 8;
+  if (newest && (unmoved || (newest !== last && (sawLast || messages.at(-1).private)))) {
+    parent.scrollTop = newest.offsetTop - 8;
+    parent.dataset.rest = parent.scrollTop;
+  }
 }
 
 function modal(state, page) {
@@ -57,9 +61,9 @@ function modal(state, page) {
   const fill = () => (dialog.querySelector("[name=id]").value = state.hint.ticket);
   draw(dialog, view, () => el("form", { onsubmit: submit },
     el("h2", el("img", { src: "icon.svg", alt: "" }), words(view.title)),
-    el("div.body", blocks(view.blocks, surface(state, page, ""))),
+    el("div.body", blocks(view.blocks, surface(state, page, "")),
+      view.blocks.some((b) => b.block_id === "id") && el("button.tip", { type: "button", onclick: fill }, "Demo: fill in " + state.hint.ticket)),
     el("footer",
-      view.blocks.some((b) => b.block_id === "id") && el("button.tip", { type: "button", onclick: fill }, "Demo: use " + state.hint.ticket),
       el("button", { type: "button", onclick: dismiss }, words(view.close) || "Close"),
       view.submit && el("button.primary", words(view.submit)))));
   for (const label of dialog.querySelectorAll(".input")) {
@@ -75,6 +79,7 @@ export function drawSlack(state, page) {
   feed($("messages"), channel.map((m) => ({ ...m, echo: !!m.thread, replies: repliesTo(m.ts).length })), state, page);
 
   const thread = page.thread ?? state.messages.findLast((m) => m.thread)?.thread;
+  $("slack").classList.toggle("threadless", !thread);
   const parent = state.messages.find((m) => m.ts === thread);
   draw($("topic"), words(parent?.blocks?.find((b) => b.type === "header")), (title) => title);
   feed($("replies"), thread ? repliesTo(thread) : [], state, page);
