@@ -12,7 +12,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: ["*.md", LICENSE*, docs, deploy]
+    files: ["*.md", docs, deploy/azure, deploy/chart, deploy/*.yaml]
 
 checksum:
   name_template: checksums.txt
