@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -20,40 +21,60 @@ type room struct{ blocks, bytes int }
 var (
 	// A message's size limit is undocumented, and has been met near 11,000 characters.
 	messageRoom = room{blocks: 50, bytes: 10_000}
-	// A modal may travel in an acknowledgement, which Slack drops at 20,480 bytes.
-	modalRoom = room{blocks: 90, bytes: 14_000}
+	// A view holds 100 blocks and 250 kB, unless it travels in an acknowledgement,
+	// which Slack drops at 20,480 bytes.
+	viewRoom = room{blocks: 100, bytes: 200_000}
+	ackRoom  = room{blocks: 100, bytes: 16_000}
 )
 
-// maxLead keeps the one part that is never cut from filling a message by itself.
-const maxLead = 1200
+const (
+	// maxLead keeps the part that is never cut from filling a message by itself.
+	maxLead = 900
+	// maxValue is what a button can carry.
+	maxValue = 2000
+	// A view of more than airy blocks is packed, up to packed paragraphs to a block.
+	airy, packed = 40, 12
+)
 
 var emoji = map[view.Tone]string{view.Good: "✅ ", view.Busy: "⏳ ", view.Pending: "▫️ ", view.Warn: "⚠️ ", view.Bad: "🛑 "}
 
 // summary is the text of a notification, and what a screen reader says.
 func summary(v view.View) string {
-	return slackutilsx.EscapeMessage(prose.Clip(view.Printable(strings.TrimPrefix(v.Title+": "+v.Lead.String(), ": ")), 300))
+	text := strings.Trim(v.Title+": "+v.Lead.String(), ": ")
+	return slackutilsx.EscapeMessage(prose.Clip(view.Printable(cmp.Or(text, "Sluice")), 300))
 }
 
-// blocksOf renders a view. One that is too long loses lines from its end, and says
-// so; it keeps its lead and its actions.
-func blocksOf(v view.View, r room) []slack.Block {
-	fits := func(blocks []slack.Block) bool {
-		encoded, _ := json.Marshal(blocks) // Slack's own types always encode.
-		return len(blocks) <= r.blocks && len(encoded) <= r.bytes
+// blocksOf renders a view. One that is too long loses lines from its end and says so,
+// and is not whole; it keeps the start of its lead, and its actions.
+func blocksOf(v view.View, r room) (blocks []slack.Block, whole bool) {
+	// No line takes less than 2 bytes, so there is no use in trying more.
+	lines := min(v.Lines(), r.bytes/2)
+	if lines == v.Lines() {
+		if blocks := render(v); r.holds(blocks) {
+			return blocks, true
+		}
 	}
-	// No line takes less than 8 bytes, so there is no use in trying more.
-	lines := min(v.Lines(), r.bytes/8)
-	if blocks := render(v.Cut(lines)); fits(blocks) {
-		return blocks
+	v.Lead = v.Lead.Clip(maxLead)
+	for !r.holds(render(v.Cut(0))) && len(v.Actions) > 0 {
+		v.Actions = v.Actions[:len(v.Actions)-1]
 	}
-	return render(v.Cut(max(sort.Search(lines, func(n int) bool { return !fits(render(v.Cut(n))) })-1, 0)))
+	return render(v.Cut(max(sort.Search(lines+1, func(n int) bool { return !r.holds(render(v.Cut(n))) })-1, 0))), false
+}
+
+func (r room) holds(blocks []slack.Block) bool {
+	return len(blocks) <= r.blocks && size(blocks) <= r.bytes
+}
+
+func size(blocks []slack.Block) int {
+	encoded, _ := json.Marshal(blocks) // Slack's own types always encode.
+	return len(encoded)
 }
 
 // render uses rich text throughout. Unlike mrkdwn it has no markup to escape, so
 // nothing in a name or a reason can mention, link or format.
 func render(v view.View) []slack.Block {
 	var blocks []slack.Block
-	lead := v.Lead.Clip(maxLead)
+	lead := v.Lead
 	if v.Title != "" {
 		blocks = append(blocks, slack.NewHeaderBlock(plain(emoji[v.Tone]+v.Title, 150)))
 	} else if len(lead) > 0 {
@@ -68,15 +89,25 @@ func render(v view.View) []slack.Block {
 		case view.Heading: // Shares a block with what it heads, so that Slack keeps them close.
 			heading = append(heading, section(view.T("{}", view.Strong(string(b)))))
 		case view.Buttons:
-			blocks = appendActions(blocks, b)
+			blocks, heading = appendActions(appendText(blocks, heading, false), b), nil
 		default:
-			if elements := slices.Concat(heading, elementsOf(b)); len(elements) > 0 {
-				blocks = append(blocks, richText(elements...))
-			}
-			heading = nil
+			blocks, heading = appendText(blocks, slices.Concat(heading, elementsOf(b)), len(v.Blocks) > airy), nil
 		}
 	}
 	return appendActions(blocks, v.Actions)
+}
+
+func appendText(blocks []slack.Block, elements []slack.RichTextElement, pack bool) []slack.Block {
+	if len(elements) == 0 {
+		return blocks
+	}
+	if pack && len(blocks) > 0 {
+		if last, ok := blocks[len(blocks)-1].(*slack.RichTextBlock); ok && len(last.Elements) < packed {
+			last.Elements = append(last.Elements, elements...)
+			return blocks
+		}
+	}
+	return append(blocks, richText(elements...))
 }
 
 func elementsOf(b view.Block) []slack.RichTextElement {
@@ -93,6 +124,9 @@ func elementsOf(b view.Block) []slack.RichTextElement {
 		}
 		return preformatted(text)
 	case view.Note:
+		if len(b) == 0 {
+			return nil
+		}
 		return []slack.RichTextElement{&slack.RichTextQuote{Type: slack.RTEQuote, Elements: section(view.Text(b)).Elements}}
 	case view.Paragraph:
 		lines = append(lines, view.Text(b))
@@ -158,8 +192,11 @@ func plain(text string, limit int) *slack.TextBlockObject {
 func appendActions(blocks []slack.Block, actions []view.Action) []slack.Block {
 	const perRow = 25
 	var buttons []slack.BlockElement
-	for i, a := range actions[:min(len(actions), perRow)] {
+	for i, a := range actions {
 		command, _ := json.Marshal(a.Command) // Strings always encode.
+		if len(command) > maxValue {
+			continue // Slack would refuse the whole message.
+		}
 		button := slack.NewButtonBlockElement(fmt.Sprint("do-", i), string(command), plain(a.Label, 75))
 		button.Style = map[view.Tone]slack.Style{view.Good: slack.StylePrimary, view.Bad: slack.StyleDanger}[a.Tone]
 		if a.Confirm != "" {
@@ -167,8 +204,8 @@ func appendActions(blocks []slack.Block, actions []view.Action) []slack.Block {
 		}
 		buttons = append(buttons, button)
 	}
-	if len(buttons) == 0 {
-		return blocks
+	for row := range slices.Chunk(buttons, perRow) {
+		blocks = append(blocks, slack.NewActionBlock(fmt.Sprint("actions-", len(blocks)), row...))
 	}
-	return append(blocks, slack.NewActionBlock(fmt.Sprint("actions-", len(blocks)), buttons...))
+	return blocks
 }

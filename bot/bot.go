@@ -31,13 +31,19 @@ const (
 
 // Bot is one connection to a workspace.
 type Bot struct {
-	api       *slack.Client
+	api *slack.Client
+	// files is api with no time limit but its caller's.
+	files *slack.Client
+	// spools bounds the files being written for upload at once.
+	spools    chan struct{}
 	http      *http.Client
 	log       *slog.Logger
 	connected atomic.Bool
 	directory directory
 
 	service *commands.Service
+	outbox  *outbox
+	homes   *homes
 }
 
 // New reads the tokens. It makes no request: restores must run while Slack is down.
@@ -52,6 +58,8 @@ func New(cfg config.Slack, transport http.RoundTripper, log *slog.Logger) (*Bot,
 	}
 	b := &Bot{http: &http.Client{Transport: transport, Timeout: 30 * time.Second}, log: log}
 	b.api = slack.New(botToken, slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(cfg.APIURL), slack.OptionHTTPClient(b.http))
+	b.files = slack.New(botToken, slack.OptionAPIURL(cfg.APIURL), slack.OptionHTTPClient(&http.Client{Transport: transport}))
+	b.spools = make(chan struct{}, 2)
 	b.directory.api = b.api
 	return b, nil
 }
@@ -62,10 +70,12 @@ func (b *Bot) Connected() bool { return b.connected.Load() }
 // Run serves Slack and delivers the outbox until ctx ends.
 func (b *Bot) Run(ctx context.Context, service *commands.Service) {
 	b.service = service
+	b.outbox, b.homes = newOutbox(b), newHomes(b)
 	socket := socketmode.New(b.api)
 	var all sync.WaitGroup
 	defer all.Wait()
-	all.Go(func() { newOutbox(b).run(ctx) })
+	all.Go(func() { b.outbox.run(ctx) })
+	all.Go(func() { b.homes.run(ctx) })
 	all.Go(func() { b.listen(ctx, socket) })
 	for ctx.Err() == nil {
 		if err := socket.RunContext(ctx); ctx.Err() == nil {

@@ -3,6 +3,9 @@ package bot
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/slack-go/slack"
 
@@ -10,46 +13,59 @@ import (
 	"github.com/sluice/sluice/internal/view"
 )
 
-// maxChoices is what a Slack menu holds. A longer list is asked for as text.
-const maxChoices = 100
+const (
+	// A longer list, or a longer choice, than a menu holds is asked for as text.
+	maxChoices, maxChoice = 100, 75
+	// maxMetadata is what a form can carry to its submission.
+	maxMetadata = 3000
+)
 
-// modalOf renders a reply's form, or its view if it has none.
-func modalOf(reply commands.Reply) slack.ModalViewRequest {
+// modalOf renders a reply's form, or its view if it has none. A form is shown whole or
+// not at all: whoever submits it answers for everything on it.
+func modalOf(reply commands.Reply, r room) slack.ModalViewRequest {
 	modal := slack.ModalViewRequest{Type: slack.VTModal, Title: plain("Sluice", 24), Close: plain("Close", 24)}
 	form := reply.Form
 	if form == nil {
-		modal.Blocks.BlockSet = blocksOf(reply.View, modalRoom)
+		modal.Blocks.BlockSet, _ = blocksOf(reply.View, r)
 		return modal
 	}
-	command, _ := json.Marshal(form.Command) // Strings always encode.
-	modal.Title, modal.Submit, modal.Close = plain(form.Title, 24), plain(form.Submit, 24), plain("Cancel", 24)
-	modal.PrivateMetadata = string(command)
-	modal.Blocks.BlockSet = blocksOf(form.Intro, modalRoom)
+	var inputs []slack.Block
 	for _, input := range form.Inputs {
-		block := slack.NewInputBlock(input.Name, plain(input.Label, 2000), nil, elementOf(input)).WithOptional(input.Optional)
-		if input.Hint != "" {
-			block.Hint = plain(input.Hint, 2000)
-		}
-		modal.Blocks.BlockSet = append(modal.Blocks.BlockSet, block)
+		inputs = append(inputs, inputOf(input))
 	}
+	intro, whole := blocksOf(form.Intro, room{r.blocks - len(inputs), r.bytes - size(inputs)})
+	command, _ := json.Marshal(form.Command) // Strings always encode.
+	if !whole || len(command) > maxMetadata {
+		return modalOf(say(view.Warn, "Slack cannot show all of “{}” at once, so it cannot be submitted. Deny or drop it, and ask for it in smaller parts.", form.Title), r)
+	}
+	modal.Title, modal.Submit, modal.Close = plain(form.Title, 24), plain(form.Submit, 24), plain("Cancel", 24)
+	modal.PrivateMetadata, modal.Blocks.BlockSet = string(command), append(intro, inputs...)
 	return modal
 }
 
-func elementOf(input view.Input) slack.BlockElement {
+func inputOf(input view.Input) slack.Block {
+	var element slack.BlockElement = slack.NewPlainTextInputBlockElement(nil, input.Name).WithInitialValue(input.Initial)
 	switch n := len(input.Choices); {
 	case input.Check != "":
-		return slack.NewCheckboxGroupsBlockElement(input.Name, slack.NewOptionBlockObject("yes", plain(input.Check, 75), nil))
-	case n > 0 && n <= maxChoices:
+		if utf8.RuneCountInString(input.Check) > maxChoice { // A label has room for all of it.
+			input.Label, input.Check = input.Check, "Yes"
+		}
+		element = slack.NewCheckboxGroupsBlockElement(input.Name, slack.NewOptionBlockObject("yes", plain(input.Check, maxChoice), nil))
+	case n > 0 && n <= maxChoices && !slices.ContainsFunc(input.Choices, func(c string) bool { return len(c) > maxChoice }):
 		menu := slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, nil, input.Name)
 		for _, choice := range input.Choices {
-			option := slack.NewOptionBlockObject(choice, plain(choice, 75), nil)
-			if menu.Options = append(menu.Options, option); choice == input.Initial || n == 1 {
+			option := slack.NewOptionBlockObject(choice, plain(choice, maxChoice), nil)
+			if menu.Options = append(menu.Options, option); strings.EqualFold(choice, input.Initial) || n == 1 && !input.Optional {
 				menu.InitialOption = option
 			}
 		}
-		return menu
+		element = menu
 	}
-	return slack.NewPlainTextInputBlockElement(nil, input.Name).WithInitialValue(input.Initial)
+	block := slack.NewInputBlock(input.Name, plain(input.Label, 2000), nil, element).WithOptional(input.Optional)
+	if input.Hint != "" {
+		block.Hint = plain(input.Hint, 2000)
+	}
+	return block
 }
 
 // valuesOf reads a submitted form.

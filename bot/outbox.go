@@ -5,29 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/slack-go/slack"
 	"golang.org/x/time/rate"
 
+	"github.com/sluice/sluice/commands"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/store"
 )
 
-// redrawEvery lets a burst of commits become one edit of each card.
-const redrawEvery = 200 * time.Millisecond
+// uploadPatience bounds how long a report holds up the messages behind it.
+const uploadPatience = 20 * time.Second
 
 // outbox posts announced entries, in order for each cluster, and keeps cards current.
+// Slack has no idempotency key, so a post whose outcome is unclear is made again.
 type outbox struct {
 	*Bot
 	db           *store.Store
 	posts, cards *work.Queue
 	// edits keeps under chat.update's 50 a minute, which all cards share.
 	edits *rate.Limiter
+	// posting holds, for each card between its post and its commit, a channel that closes then.
+	posting sync.Map
 }
 
 func newOutbox(b *Bot) *outbox {
@@ -43,15 +46,16 @@ func (o *outbox) run(ctx context.Context) {
 			o.posts.Add(cluster)
 		}
 		if c.Stale {
-			o.cards.Add("")
+			o.cards.Add(redrawStale)
 		}
 	}
 	o.db.OnCommit(wake)
 	backlog, _ := store.Read(o.db, (*store.Tx).Backlog) // Only keys are read, which cannot fail.
 	wake(store.Commit{Announced: backlog, Stale: true})
+	o.cards.Add(findDeleted)
 	var both sync.WaitGroup
 	both.Go(func() { o.posts.Run(ctx, o.log, o.deliver) })
-	both.Go(func() { o.cards.Run(ctx, o.log, o.redraw) })
+	both.Go(func() { o.cards.Run(ctx, o.log, o.tend) })
 	both.Wait()
 }
 
@@ -62,45 +66,85 @@ func (o *outbox) deliver(ctx context.Context, cluster string) (time.Duration, er
 		if e == nil || err != nil {
 			return 0, err
 		}
-		if err := o.post(ctx, *e); err != nil && !throttled(ctx, err) {
+		if err := o.announce(ctx, *e); err != nil {
 			return 0, fmt.Errorf("post entry %d: %w", e.Seq, err)
 		}
 	}
 }
 
-func (o *outbox) post(ctx context.Context, e model.Entry) error {
-	m, err := o.service.Announce(e)
-	if err != nil {
-		return err
+func (o *outbox) announce(ctx context.Context, e model.Entry) error {
+	var m commands.Message
+	if err := work.Safely(func() (err error) { m, err = o.service.Announce(e); return err }); err != nil {
+		// It would fail again, and hold up every alarm behind it.
+		o.log.Error("could not draw a message, so its entry is posted as it is", "entry", e.Seq, "error", err)
+		m = commands.Message{View: view.Say(view.Warn, "{}", e.Text), Card: m.Card, Thread: m.Thread}
+	}
+	delivered := func(tx *store.Tx) error { return tx.Delivered(e) }
+	if m.Moot {
+		return o.db.Update(delivered)
 	}
 	parent, err := store.Get(o.db, (*store.Tx).Card, m.Thread)
 	if err != nil {
 		return err
 	}
-	channel := o.service.Config.Slack.Channel
-	if settings, err := o.service.Config.Cluster(e.Cluster); err == nil {
-		channel = settings.Channel
+	if channel := o.channelOf(e.Cluster); parent.Home != channel {
+		parent = store.Card{Channel: channel, Home: channel}
 	}
-	options := content(m.View)
-	if parent.TS != "" {
-		if options = append(options, slack.MsgOptionTS(parent.TS)); m.Loud {
-			options = append(options, slack.MsgOptionBroadcast())
-		}
-	}
-	var card store.Card
-	card.Channel, card.TS, err = o.api.PostMessageContext(ctx, cmp.Or(parent.Channel, channel), options...)
-	if hopeless(err) {
-		o.log.Error("Slack will not take this message; it is in the audit trail", "entry", e.Seq, "error", err)
-	} else if err != nil {
+	if err := o.post(ctx, m, parent, func(tx *store.Tx) error { return errors.Join(delivered(tx), tx.MarkStale(m.Card)) }); err != nil || m.File == nil {
 		return err
 	}
-	// Slack has no idempotency key: giving up here would post the message again.
+	// Tried once: the card has a button for the report.
+	ctx, cancel := context.WithTimeout(ctx, uploadPatience)
+	defer cancel()
+	if err := work.Safely(func() error { return o.upload(ctx, m.File, parent.Channel, parent.TS) }); err != nil {
+		o.log.Warn("could not upload the report", "run", e.Run, "error", err)
+	}
+	return nil
+}
+
+// channelOf falls back on the default channel for what concerns no configured cluster.
+func (o *outbox) channelOf(cluster string) string {
+	cfg := o.service.Config
+	if settings, err := cfg.Cluster(cluster); err == nil {
+		return settings.Channel
+	}
+	return cmp.Or(cfg.Slack.Channel, cfg.Clusters[0].Channel)
+}
+
+// post sends a message, under parent if that has a TS, and then commits done.
+func (o *outbox) post(ctx context.Context, m commands.Message, parent store.Card, done func(*store.Tx) error) error {
+	if m.Card != "" {
+		committed := make(chan struct{})
+		o.posting.Store(m.Card, committed)
+		defer func() { o.posting.Delete(m.Card); close(committed) }()
+	}
+	card := store.Card{Home: parent.Home}
+	send := func(options ...slack.MsgOption) error {
+		return o.sendView(ctx, m.View, m.Card, func(content slack.MsgOption) (err error) {
+			card.Channel, card.TS, err = o.api.PostMessageContext(ctx, parent.Channel, append(options, content)...)
+			return err
+		})
+	}
+	var thread []slack.MsgOption
+	if parent.TS != "" {
+		if thread = append(thread, slack.MsgOptionTS(parent.TS)); m.Loud {
+			thread = append(thread, slack.MsgOptionBroadcast())
+		}
+	}
+	err := send(thread...)
+	if isOneOf(err, badThread) {
+		err = send()
+	}
+	if err != nil {
+		return err
+	}
+	// Giving up here would post the message again.
 	for {
 		err := o.db.Update(func(tx *store.Tx) error {
 			if m.Card == "" {
-				return tx.Delivered(e)
+				return done(tx)
 			}
-			return errors.Join(tx.Delivered(e), tx.PutCard(m.Card, card))
+			return errors.Join(tx.PutCard(m.Card, card), done(tx))
 		})
 		if err == nil || ctx.Err() != nil {
 			return err
@@ -109,61 +153,28 @@ func (o *outbox) post(ctx context.Context, e model.Entry) error {
 	}
 }
 
-// redraw edits every stale card to show its latest state.
-func (o *outbox) redraw(ctx context.Context, _ string) (time.Duration, error) {
-	sleep(ctx, redrawEvery)
-	stale, err := store.Read(o.db, (*store.Tx).StaleCards)
-	for _, s := range stale {
-		if failed := o.edit(ctx, s); failed != nil {
-			throttled(ctx, failed)
-			err = errors.Join(err, fmt.Errorf("redraw %s: %w", s.ID, failed))
+// sendView has send post or edit a message. If Slack will not take the view, it gets
+// the lead and the buttons; if not those either, the rest of the outbox must go on.
+func (o *outbox) sendView(ctx context.Context, v view.View, card string, send func(slack.MsgOption) error) error {
+	bare := view.View{Tone: v.Tone, Title: v.Title, Lead: view.T("{}", v.Lead.Clip(maxLead).String()), Actions: v.Actions}
+	bare.Add(view.Note(view.T("Slack refused the rest of this message. {}", v.More)))
+	for _, attempt := range []view.View{v, bare} {
+		err := patiently(ctx, func() error { return send(slack.MsgOptionCompose(cardContent(attempt, card)...)) })
+		if !isOneOf(err, badContent) {
+			return err
 		}
+		o.log.Error("Slack refused a message", "text", summary(v), "error", err)
 	}
-	return 0, err
+	return nil
 }
 
-func (o *outbox) edit(ctx context.Context, stale store.Stale) error {
-	card, err := store.Get(o.db, (*store.Tx).Card, stale.ID)
-	if err != nil {
-		return err
-	}
-	if card.TS != "" {
-		if err := o.edits.Wait(ctx); err != nil {
-			return err
-		}
-		v, err := o.service.Card(stale.ID)
-		if err != nil {
-			return err
-		}
-		if _, _, _, err := o.api.UpdateMessageContext(ctx, card.Channel, card.TS, content(v)...); err != nil && !hopeless(err) {
-			return err
-		}
-	}
-	return o.db.Update(func(tx *store.Tx) error { return tx.Redrawn(stale) })
-}
+func content(v view.View) []slack.MsgOption { return cardContent(v, "") }
 
-func content(v view.View) []slack.MsgOption {
+func cardContent(v view.View, card string) []slack.MsgOption {
+	blocks, _ := blocksOf(v, messageRoom)
+	markApprovalCard(blocks, card)
 	return []slack.MsgOption{
-		slack.MsgOptionText(summary(v), false), slack.MsgOptionBlocks(blocksOf(v, messageRoom)...), slack.MsgOptionParse(false),
+		slack.MsgOptionText(summary(v), false), slack.MsgOptionBlocks(blocks...), slack.MsgOptionParse(false),
 		slack.MsgOptionDisableMarkdown(), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
 	}
-}
-
-// throttled reports whether err is a rate limit, having waited it out.
-func throttled(ctx context.Context, err error) bool {
-	limit, ok := errors.AsType[*slack.RateLimitedError](err)
-	if ok {
-		sleep(ctx, limit.RetryAfter)
-	}
-	return ok
-}
-
-// hopeless reports an error about the message itself, which no retry can mend and
-// which must not hold up those behind it. A channel's errors can be mended.
-func hopeless(err error) bool {
-	reply, ok := errors.AsType[slack.SlackErrorResponse](err)
-	return ok && slices.Contains([]string{
-		"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
-		"message_not_found", "cant_update_message", "edit_window_closed",
-	}, reply.Err)
 }

@@ -3,86 +3,277 @@ package commands
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
-	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/store"
 )
 
+const (
+	allKinds = "all"
+	// maxPage bounds a page in a terminal. An export has no bound.
+	maxPage = 10_000
+	// A page in Slack must fit whole, or Older would skip what was cut. It has
+	// pageBytes, of which each line takes lineBytes besides its text.
+	pageBytes, lineBytes, lineChars = 7000, 230, 400
+)
+
 func auditVerbs() []Verb {
+	kind := Param{Name: "kind", Help: "main (Slack's default), all (the terminal's), or kinds such as approval,refusal"}
 	return []Verb{
 		{
-			Name: "audit", Summary: "Read the record, newest first", On: Slack | Terminal,
-			Options: []Param{{Name: "limit", Help: "how many entries to show"}}, run: (*Service).audit,
+			Name: "audit", Summary: "Read the record, newest first", On: Slack | Terminal, Args: []Param{aboutParam},
+			Options: slices.Concat(filterParams, []Param{
+				kind, {Name: "limit", Help: "how many entries to show"},
+				{Name: "before", Help: "show entries older than this number"}, {Name: "after", Help: "show entries newer than this number"},
+			}),
+			run: (*Service).audit,
 		},
-		{Name: "audit verify", Summary: "Check that no entry was altered or removed", On: Slack | Terminal, run: (*Service).verify},
+		{Name: "audit filter", Summary: "Choose what to read", On: Button, Args: []Param{aboutParam}, Options: append(slices.Clone(filterParams), kind), run: (*Service).auditForm},
+		{
+			Name: "audit export", Summary: "Export changes as CSV, or entries as JSON Lines", On: Slack | Terminal, Args: []Param{aboutParam},
+			Options: append(slices.Clone(filterParams), Param{Name: "format", Help: "csv (a row for each change) or jsonl (every entry, with its hash)"}),
+			run:     (*Service).export,
+		},
+		{
+			Name: "audit verify", Summary: "Check that no entry was altered, removed or reordered", On: Slack | Terminal,
+			Options: []Param{{Name: "head", Help: "a hash that was posted to Slack, which the trail must still hold"}}, run: (*Service).verify,
+		},
+		{
+			Name: "report", Summary: "Get a run's report, or its evidence", On: Slack | Terminal,
+			Args:    []Param{{Name: "run", Help: "the run's ID, such as R-7", choices: (*Service).recentRunChoices}},
+			Options: []Param{{Name: "format", Help: "html (one page) or zip (the page and the evidence)"}}, run: (*Service).report,
+		},
+		{Name: "backup", Summary: "Copy the database, even while the bot runs", On: Terminal, run: (*Service).backup},
 	}
 }
 
-// readable returns a test for the entries that the caller may read.
-func (s *Service) readable(ctx context.Context, c *Call) (func(model.Entry) bool, error) {
-	if c.From == Terminal {
-		return func(model.Entry) bool { return true }, nil
-	}
-	open := map[string]bool{}
-	var refusal error
-	for _, name := range s.Fleet.Names() {
-		if refusal = s.admit(ctx, c, name, access.Reader); refusal == nil {
-			open[name], open[""] = true, true
-		} else if !model.Refused(refusal) {
-			return nil, refusal
-		}
-	}
-	if len(open) == 0 {
-		return nil, refusal
-	}
-	return func(e model.Entry) bool { return open[e.Cluster] }, nil
+// page is some of the entries that a query finds.
+type page struct {
+	entries []model.Entry
+	// newer counts those above the page, and hidden those of other kinds.
+	total, newer, hidden int
 }
 
 func (s *Service) audit(ctx context.Context, c *Call) (Reply, error) {
-	readable, err := s.readable(ctx, c)
+	q, err := s.query(ctx, c)
 	if err != nil {
 		return Reply{}, err
 	}
-	usual := "15"
+	kind, usual := store.MainKinds, 15
 	if c.From == Terminal {
-		usual = "100"
+		kind, usual = allKinds, 100
 	}
-	limit, err := strconv.Atoi(cmp.Or(c.Values["limit"], usual))
-	if err != nil || limit < 1 {
-		return Reply{}, model.Refuse("The limit must be a whole number above zero, not %q.", c.Values["limit"])
-	}
-	entries := []model.Entry{}
-	err = s.Store.View(func(tx *store.Tx) error {
-		for e, err := range tx.Entries() {
-			if err != nil || len(entries) == limit {
-				return err
-			}
-			if readable(e) {
-				entries = append(entries, e)
-			}
-		}
-		return nil
-	})
-	v := view.View{Title: "Audit trail", Lead: view.T("{}, newest first.", prose.Count(len(entries), "entry"))}
-	var list view.List
-	for _, e := range entries {
-		list = append(list, view.Item{Tone: entryTone(e), Text: view.T("{}  {}", view.Time(e.Time), e.Text)})
-	}
-	v.Add(list)
-	return Reply{View: v, Model: entries}, err
-}
-
-func (s *Service) verify(ctx context.Context, c *Call) (Reply, error) {
-	if _, err := s.readable(ctx, c); err != nil {
+	kind = strings.ToLower(cmp.Or(c.Values["kind"], kind))
+	kinds, errKind := kindTerms(kind)
+	limit, errLimit := c.count("limit", usual, maxPage)
+	before, errBefore := c.count("before", math.MaxInt, math.MaxInt)
+	after, errAfter := c.count("after", 0, math.MaxInt)
+	if err := cmp.Or(errKind, errLimit, errBefore, errAfter); err != nil {
 		return Reply{}, err
 	}
-	head, err := store.Read(s.Store, (*store.Tx).Verify)
-	if model.Refused(err) {
-		return Reply{Status: 1, View: view.Say(view.Bad, "The audit trail is broken. {} Compare it with a backup.", err)}, nil
+	var p page
+	var fates view.List
+	err = s.Store.View(func(tx *store.Tx) (err error) {
+		matching := tx.Select(q.Filter)
+		shown := matching
+		if kinds != nil {
+			shown = tx.Narrow(matching, kinds...)
+		}
+		seqs := shown.Before(before)
+		if after > 0 {
+			seqs = shown.After(after)
+		}
+		if p.entries, err = tx.Take(seqs, limit); c.From != Terminal {
+			p.entries = fitPage(p.entries)
+		}
+		if after > 0 {
+			slices.Reverse(p.entries)
+		}
+		if p.total, p.hidden = shown.Len(), matching.Len()-shown.Len(); len(p.entries) > 0 {
+			for range shown.After(int(p.entries[0].Seq)) {
+				p.newer++
+			}
+		}
+		// Sluice does the restoring, so one person's entries cannot say what is back.
+		if c.Values["person"] == "" && err == nil {
+			fates, err = changeFates(tx, q.Filter, matching)
+		}
+		return err
+	})
+	v := p.view(q, fates, c.From)
+	v.Actions = p.actions(c, kind)
+	return Reply{View: v, Model: p.entries, Replace: true}, err
+}
+
+// kindTerms returns nil for all kinds.
+func kindTerms(typed string) (terms []store.Term, err error) {
+	for _, word := range strings.FieldsFunc(typed, func(r rune) bool { return r == ',' || r == ' ' }) {
+		kind, err := suggest.Pick("kind", strings.TrimSuffix(word, "s"), kindNames())
+		if err != nil {
+			if kind, err = suggest.Pick("kind", word, kindNames()); err != nil {
+				return nil, err
+			}
+		}
+		if kind == allKinds {
+			return nil, nil
+		}
+		terms = append(terms, store.ByKind.Is(kind))
 	}
-	return Reply{Model: head, View: view.Say(view.Good, "The audit trail is intact: {}, head {}.", prose.Count(head.Seq, "entry"), view.Code(head.Hash))}, err
+	return terms, nil
+}
+
+func kindNames() []string {
+	names := []string{store.MainKinds, allKinds}
+	for _, kind := range model.EntryKinds {
+		names = append(names, string(kind))
+	}
+	return names
+}
+
+// count reads an option that is a whole number.
+func (c *Call) count(name string, usual, most int) (int, error) {
+	if c.Values[name] == "" {
+		return usual, nil
+	}
+	n, err := strconv.Atoi(c.Values[name])
+	if err != nil || n < 1 {
+		return 0, model.Refuse("%s must be a whole number above zero, not %q.", capital(name), c.Values[name])
+	} else if n > most {
+		return 0, model.Refuse("%s can be %d at most. For more, use audit export.", capital(name), most)
+	}
+	return n, nil
+}
+
+func fitPage(entries []model.Entry) []model.Entry {
+	left := pageBytes
+	for i, e := range entries {
+		encoded, _ := json.Marshal(entryItem(e, Slack).Text.String()) // A string always encodes.
+		if left -= len(encoded) + lineBytes; left < 0 {
+			return entries[:i]
+		}
+	}
+	return entries
+}
+
+// entryItem keeps an entry to one line, so that a reason cannot pass for another entry.
+func entryItem(e model.Entry, on Surface) view.Item {
+	text := strings.Join(strings.Fields(e.Text), " ")
+	if on != Terminal {
+		text = prose.Clip(text, lineChars)
+	}
+	if e.Outside {
+		text += " (Outside Sluice.)"
+	}
+	if !strings.Contains(e.Text, e.Cluster) {
+		text += " · " + e.Cluster
+	}
+	return view.Item{Tone: entryTone(e), Text: view.T("{}  {}", view.Time(e.Time), text)}
+}
+
+// changeFates answers "is it all back?". What is still in force is counted whatever
+// the period.
+func changeFates(tx *store.Tx, f store.Filter, matching store.Set) (view.List, error) {
+	var live []string
+	open, err := tx.OpenChanges()
+	for _, c := range open {
+		if c.State.Live() && (store.Filter{Clauses: f.Clauses}).Passes(c, time.Now()) {
+			live = append(live, c.ID)
+		}
+	}
+	var list view.List
+	ended := func(tone view.Tone, fate model.ChangeState, how string) {
+		if n := tx.Narrow(matching, store.ByFate.Is(string(fate))).Len(); n > 0 {
+			list = append(list, view.Item{Tone: tone, Text: view.T("{} {}.", prose.Count(n, "temporary change"), how)})
+		}
+	}
+	ended(view.Good, model.ChangeRestored, "put back")
+	ended(view.Warn, model.ChangeKept, "kept for good, under approval")
+	ended(view.Warn, model.ChangeSuperseded, "not put back, because someone else had changed the object")
+	if len(live) > 0 {
+		list = append(list, view.Item{Tone: view.Busy, Text: view.T("{} in force now: {}.", prose.Count(len(live), "temporary change"), prose.List(live, 5))})
+	} else if len(list) > 0 {
+		list = append(list, view.Item{Tone: view.Good, Text: view.T("None is in force now.")})
+	}
+	return list, err
+}
+
+func (p page) view(q query, fates view.List, on Surface) view.View {
+	found := strings.TrimSpace(prose.Count(p.total, "entry") + " " + strings.Join(q.said, ", "))
+	v := view.View{Title: "Audit trail", Lead: view.T("{}, newest first.", found)}
+	if p.total == 0 {
+		v.Lead = view.T("{}.", found)
+	}
+	v.Add(fates)
+	heading := fmt.Sprintf("Entries %d to %d", p.newer+1, p.newer+len(p.entries))
+	addList(&v, heading, p.entries, func(e model.Entry) view.Item { return entryItem(e, on) })
+	if p.hidden > 0 {
+		v.Add(view.Note(view.T("Not shown: {} of other kinds, such as steps and commands.", prose.Count(p.hidden, "entry"))))
+	}
+	if older := p.older(); older > 0 && on == Terminal {
+		v.Add(view.Note(view.T("For older entries add --before {}.", older)))
+	}
+	return v
+}
+
+// older returns the number that the next page starts below, or 0 on the last page.
+func (p page) older() uint64 {
+	if n := len(p.entries); n > 0 && p.newer+n < p.total {
+		return p.entries[n-1].Seq
+	}
+	return 0
+}
+
+func (p page) actions(c *Call, kind string) (actions []view.Action) {
+	add := func(label, verb string, more ...string) {
+		actions = append(actions, view.Action{Label: label, Command: c.again(verb, more...)})
+	}
+	if p.newer > 0 {
+		add("Newer", "audit", "kind="+kind, fmt.Sprint("after=", p.entries[0].Seq))
+	}
+	if older := p.older(); older > 0 {
+		add("Older", "audit", "kind="+kind, fmt.Sprint("before=", older))
+	}
+	add("Filter", "audit filter", "kind="+kind)
+	if kind == allKinds {
+		add("Main events", "audit")
+	} else {
+		add("Everything", "audit", "kind="+allKinds)
+	}
+	add("Export CSV", "audit export")
+	return actions
+}
+
+func (s *Service) auditForm(ctx context.Context, c *Call) (Reply, error) {
+	_, err := s.readable(ctx, c)
+	input := func(name, label, hint string, choices ...string) view.Input {
+		return view.Input{Name: name, Label: label, Hint: hint, Initial: c.Values[name], Choices: choices, Optional: true}
+	}
+	inputs := []view.Input{input(aboutParam.Name, "Period", "Such as last quarter, 7d, August, or 1 July to 15 August")}
+	for _, p := range filterParams {
+		switch p.Name {
+		case "cluster":
+			inputs = append(inputs, input(p.Name, "Cluster", "", s.Config.ClusterNames()...))
+		case "id":
+			inputs = append(inputs, input(p.Name, "Approval ID", ""))
+		case "change", "request", "since", "until": // Rare, so shown only if in use.
+			if c.Values[p.Name] == "" {
+				continue
+			}
+			fallthrough
+		default:
+			inputs = append(inputs, input(p.Name, capital(p.Name), capital(p.Help)))
+		}
+	}
+	inputs = append(inputs, input("kind", "Kind", "", kindNames()...))
+	return Reply{Form: &view.Form{Title: "Audit trail", Submit: "Show", Command: []string{"audit"}, Inputs: inputs}}, err
 }

@@ -1,16 +1,17 @@
 package store
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/view"
 )
 
 // Record adds an entry to the audit chain. The actor defaults to Sluice.
@@ -34,10 +35,11 @@ func (tx *Tx) record(e model.Entry) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
+	body = view.PrintableJSON(body) // An export repeats these bytes, perhaps to a terminal.
 	sum := sha256.Sum256(body)
 	e.Hash = hex.EncodeToString(sum[:])
 	tx.commit.Entries = append(tx.commit.Entries, e)
-	return seq, audit.Put(number(seq), append(sum[:], body...))
+	return seq, errors.Join(audit.Put(number(seq), append(sum[:], body...)), tx.index(e))
 }
 
 // Head is the end of the chain. Whoever keeps a copy can later prove that nothing
@@ -75,34 +77,12 @@ func (tx *Tx) Entries() iter.Seq2[model.Entry, error] {
 
 func decodeEntry(seq uint64, value []byte) (e model.Entry, err error) {
 	if len(value) < sha256.Size || json.Unmarshal(value[sha256.Size:], &e) != nil {
-		return e, fmt.Errorf("audit entry %d is missing or damaged; run sluice audit verify", seq)
+		return e, entryDamaged(seq)
 	}
 	e.Hash = hex.EncodeToString(value[:sha256.Size])
 	return e, nil
 }
 
-// Verify checks every hash and link, and returns the head. It refuses with the
-// first entry that is not as it was written.
-func (tx *Tx) Verify() (Head, error) {
-	var head Head
-	audit := tx.tx.Bucket(bucketAudit)
-	err := audit.ForEach(func(key, value []byte) error {
-		seq := head.Seq + 1
-		if !bytes.Equal(key, number(seq)) {
-			return model.Refuse("Entry %d was removed.", seq)
-		}
-		e, err := decodeEntry(seq, value)
-		if err != nil || sha256.Sum256(value[sha256.Size:]) != [sha256.Size]byte(value) {
-			return model.Refuse("Entry %d was altered.", seq)
-		}
-		if e.Seq != seq || e.Prev != head.Hash {
-			return model.Refuse("Entry %d does not follow from the one before it.", seq)
-		}
-		head = Head{Seq: seq, Hash: e.Hash}
-		return nil
-	})
-	if err == nil && head.Seq != audit.Sequence() {
-		err = model.Refuse("Entry %d was removed.", head.Seq+1)
-	}
-	return head, err
+func entryDamaged(seq uint64) error {
+	return fmt.Errorf("audit entry %d is missing or damaged; run sluice audit verify", seq)
 }

@@ -27,9 +27,9 @@ func TestVerifyNamesTheFirstEntryThatWasTamperedWith(t *testing.T) {
 		"Entry 2 was altered.": func(b *bolt.Bucket) error {
 			return b.Put(number(2), bytes.Replace(b.Get(number(2)), []byte("denied"), []byte("agreed"), 1))
 		},
-		"Entry 2 was removed.":                            func(b *bolt.Bucket) error { return b.Delete(number(2)) },
-		"Entry 3 was removed.":                            func(b *bolt.Bucket) error { return b.Delete(number(3)) },
-		"Entry 2 does not follow from the one before it.": func(b *bolt.Bucket) error { return b.Put(number(2), b.Get(number(3))) },
+		"Entry 2 was removed.": func(b *bolt.Bucket) error { return b.Delete(number(2)) },
+		"Entry 3 was removed.": func(b *bolt.Bucket) error { return b.Delete(number(3)) },
+		"Entry 2 was removed or moved: entry 3 stands in its place.": func(b *bolt.Bucket) error { return b.Put(number(2), b.Get(number(3))) },
 	} {
 		s := mustCreate(t)
 		err := s.Update(func(tx *Tx) error {
@@ -39,7 +39,7 @@ func TestVerifyNamesTheFirstEntryThatWasTamperedWith(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Read(s, (*Tx).Verify); fmt.Sprint(err) != want {
+		if _, err := Get(s, (*Tx).Verify, ""); fmt.Sprint(err) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -50,6 +50,8 @@ func (tx *Tx) Delivered(e model.Entry) error {
 type Card struct {
 	Channel string `json:"channel"`
 	TS      string `json:"ts"`
+	// Home is the channel as it was configured. Slack may answer with another ID for it.
+	Home string `json:"home"`
 }
 
 // Card returns the card of a run or a request, which is zero until it is posted.
@@ -58,13 +60,25 @@ func (tx *Tx) Card(id string) (Card, error) {
 	return card, err
 }
 
-// PutCard notes where a card was posted. Its subject may have moved on meanwhile,
-// so the card is due another look.
+// PutCard notes where a card was posted.
 func (tx *Tx) PutCard(id string, card Card) error {
-	if err := putJSON(tx.tx.Bucket(bucketCards), []byte(id), card); err != nil {
-		return err
+	return putJSON(tx.tx.Bucket(bucketCards), []byte(id), card)
+}
+
+// Subject is what runs and requests, which have cards, have in common.
+type Subject struct {
+	Cluster string
+	Open    bool
+}
+
+// Subject returns a card's.
+func (tx *Tx) Subject(id string) (Subject, error) {
+	if IsRun(id) {
+		r, err := tx.Run(id)
+		return Subject{r.Cluster, r.Open()}, err
 	}
-	return tx.markStale(id)
+	r, err := tx.Request(id)
+	return Subject{r.Cluster, r.State == model.RequestPending}, err
 }
 
 // Stale is a card whose subject has changed. However often that happened, the
@@ -73,6 +87,9 @@ type Stale struct {
 	ID       string
 	revision uint64
 }
+
+// MarkStale has a card drawn again, though its subject was not written.
+func (tx *Tx) MarkStale(id string) error { return tx.markStale(id) }
 
 func (tx *Tx) markStale(id string) error {
 	if id == "" {

@@ -3,12 +3,20 @@ package app
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"time"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/store"
 )
+
+// headEvery is how often the chain's head is posted, if it has moved.
+const headEvery = 24 * time.Hour
 
 // openRecord copies every entry to the log, and records the settings and the lists
 // of people in force.
@@ -19,8 +27,14 @@ func openRecord(env runbooks.Env) {
 		}
 	})
 	settings, _ := json.Marshal(env.Config) // It was decoded from JSON.
+	clusters := prose.List(env.Config.ClusterNames(), 10)
 	err := env.Store.Update(func(tx *store.Tx) error {
-		return tx.Record(model.Entry{Kind: model.EntryConfig, After: string(settings), Text: "Sluice started, for " + prose.List(env.Config.ClusterNames(), 10) + "."})
+		e := model.Entry{Kind: model.EntryConfig, After: string(settings), Text: "Sluice started, for " + clusters + "."}
+		last, err := latest(tx, model.EntryConfig)
+		if last.Seq > 0 && last.After != e.After {
+			e.Outcome, e.Before, e.Text = model.ConfigChanged, last.After, "Sluice started with a changed configuration, for "+clusters+"."
+		}
+		return errors.Join(err, tx.Record(e))
 	})
 	// Not fatal: with a full disk there may still be changes to restore.
 	if err != nil {
@@ -28,4 +42,41 @@ func openRecord(env runbooks.Env) {
 	}
 }
 
-func keepRecord(context.Context, runbooks.Env, string) error { return nil }
+// latest returns the newest entry of a kind, which is zero if there is none.
+func latest(tx *store.Tx, kind model.EntryKind) (model.Entry, error) {
+	var f store.Filter
+	f.Require(store.ByKind.Is(string(kind)))
+	for seq := range tx.Select(f).Before(math.MaxInt) {
+		return tx.Entry(uint64(seq))
+	}
+	return model.Entry{}, nil
+}
+
+// keepRecord posts the daily head and takes the scheduled backups. What is due is read
+// from the record and the disk, so restarts neither skip nor repeat either.
+func keepRecord(ctx context.Context, env runbooks.Env, _ string) error {
+	plan := env.Config.Audit.Backup
+	work.Every(ctx, env.Log, "record", min(plan.Every.Duration, time.Minute), func(context.Context) error {
+		return errors.Join(postHead(env.Store, time.Now()), backUp(env.Store, plan, time.Now()))
+	})
+	return nil
+}
+
+func postHead(db *store.Store, now time.Time) error {
+	fresh, err := store.Read(db, func(tx *store.Tx) (uint64, error) {
+		last, err := latest(tx, model.EntryHead)
+		since := last
+		if err == nil && last.Seq == 0 && tx.Head().Seq > 0 {
+			since, err = tx.Entry(1)
+		}
+		if now.Sub(since.Time).Abs() < headEvery {
+			return 0, err
+		}
+		return tx.Head().Seq - last.Seq, err
+	})
+	if fresh == 0 || err != nil {
+		return err
+	}
+	text := fmt.Sprintf("The audit trail has grown by %s. With the hash below, audit verify can later prove that none was rewritten.", prose.Count(fresh, "entry"))
+	return db.Update(func(tx *store.Tx) error { return tx.Announce(model.Entry{Kind: model.EntryHead, Text: text}) })
+}

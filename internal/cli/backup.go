@@ -1,5 +1,83 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"io"
+	"os"
 
-func addBackup(*cobra.Command) {}
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/commands"
+	"github.com/sluice/sluice/internal/app"
+	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/internal/view"
+	"github.com/sluice/sluice/store"
+)
+
+// backupVerb writes the database out. The command around it keeps it in a file.
+const backupVerb = "backup"
+
+func addBackup(root *cobra.Command) {
+	backup := backupCommand()
+	backup.AddCommand(loadCommand())
+	root.AddCommand(backup)
+}
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "backup FILE", Short: "Copy the database to a new file (- is standard output), even while the bot runs", Args: cobra.ExactArgs(1)}
+	dir := dataFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c := app.Command{Call: commands.Call{By: caller(), Words: []string{backupVerb}}}
+		write := func(w io.Writer) error {
+			_, err := c.Do(cmd.Context(), *dir, w)
+			return err
+		}
+		if args[0] == "-" {
+			c.Output.Screen = onScreen(cmd)
+			return write(cmd.OutOrStdout())
+		}
+		head, err := store.SaveBackup(args[0], write)
+		if err != nil {
+			return err
+		}
+		return say(cmd, view.Say(view.Good, "Wrote and verified {}: {}, head {}.", args[0], prose.Count(head.Seq, "entry"), view.Code(head.Hash)))
+	}
+	return cmd
+}
+
+func loadCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "load FILE", Short: "Make a backup the database (- is standard input). Stop the bot first", Args: cobra.ExactArgs(1)}
+	dir := dataFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		backup, err := openInput(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		defer backup.Close()
+		loaded, err := app.LoadBackup(*dir, backup, caller())
+		if err != nil {
+			return err
+		}
+		v := view.Say(view.Good, "Loaded the backup. It ends with entry {}, of {}.", loaded.Last.Seq, view.Time(loaded.Last.Time))
+		var next view.List
+		if loaded.Kept != "" {
+			next = append(next, view.Item{Text: view.T("The database that was there is now {}.", loaded.Kept)})
+		}
+		if len(loaded.Voided) > 0 {
+			next = append(next, view.Item{Text: view.T("What was open does not go on: {}.", prose.List(loaded.Voided, 20))})
+		}
+		v.Add(append(next, view.Item{Text: view.T("Start sluice serve. It puts back every change that is still in force.")}))
+		return say(cmd, v)
+	}
+	return cmd
+}
+
+func openInput(cmd *cobra.Command, name string) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	return os.Open(name)
+}
+
+func say(cmd *cobra.Command, v view.View) error {
+	return view.Terminal{Colour: colour(cmd)}.Write(cmd.OutOrStdout(), v)
+}

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
+	"os"
 	"os/user"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/sluice/sluice/commands"
 	"github.com/sluice/sluice/internal/app"
@@ -14,7 +17,7 @@ import (
 // addVerbs adds the verbs that the terminal shares with Slack.
 func addVerbs(root *cobra.Command) {
 	for _, verb := range commands.Verbs() {
-		if verb.On&commands.Terminal == 0 {
+		if verb.On&commands.Terminal == 0 || verb.Name == backupVerb {
 			continue
 		}
 		parent, cmd := root, verbCommand(verb)
@@ -37,6 +40,7 @@ func verbCommand(verb commands.Verb) *cobra.Command {
 		if c.Output, err = output(); err != nil {
 			return err
 		}
+		c.Output.Screen = onScreen(cmd)
 		for _, option := range verb.Options {
 			if flag := cmd.Flag(option.Name); flag.Changed {
 				c.Call.Values[option.Name] = flag.Value.String()
@@ -48,7 +52,42 @@ func verbCommand(verb commands.Verb) *cobra.Command {
 		}
 		return exit(status)
 	}
+	if verb.Name == "audit verify" {
+		addVerifyExport(cmd, output)
+	}
 	return cmd
+}
+
+// addVerifyExport adds --from. It is no option of the verb: Slack must name no file.
+func addVerifyExport(verify *cobra.Command, outputOf func() (commands.Output, error)) {
+	from, inDatabase := verify.Flags().String("from", "", "check a JSON Lines export in place of the database; - is standard input"), verify.RunE
+	verify.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && *from == "" { // The file's name alone is as clear.
+			*from, args = args[0], nil
+		}
+		if *from == "" || len(args) > 0 {
+			return inDatabase(cmd, args)
+		}
+		output, err := outputOf()
+		if err != nil {
+			return err
+		}
+		export, err := openInput(cmd, *from)
+		if err != nil {
+			return err
+		}
+		defer export.Close()
+		reply, err := commands.VerifyExport(export, cmd.Flag("head").Value.String())
+		if err == nil {
+			err = output.Print(cmd.OutOrStdout(), reply)
+		}
+		return cmp.Or(err, exit(reply.Status))
+	}
+}
+
+func onScreen(cmd *cobra.Command) bool {
+	out, ok := cmd.OutOrStdout().(*os.File)
+	return ok && term.IsTerminal(int(out.Fd()))
 }
 
 // caller is the best that a terminal can say of who is typing.

@@ -1,9 +1,35 @@
 package config
 
-// Audit says who may read the record.
+import (
+	"cmp"
+	"time"
+)
+
+// Audit says who may read the record, and how it is kept safe.
 type Audit struct {
 	// Readers are Slack users and groups, besides requesters and approvers.
 	Readers []string `json:"readers,omitempty"`
+	// Uploads is false for a workspace that must hold no exports or reports.
+	Uploads *bool  `json:"uploads,omitempty"`
+	Backup  Backup `json:"backup,omitzero"`
 }
 
-func (a *Audit) settle(k key) { k.at("readers").people(a.Readers) }
+// Backup is the schedule of backups.
+type Backup struct {
+	Off   bool     `json:"off,omitempty"`
+	Every Duration `json:"every"`
+	Keep  int      `json:"keep"`
+	// Dir is taken from the data directory unless it is absolute.
+	Dir string `json:"dir"`
+}
+
+// MayUpload reports whether files may be sent to Slack.
+func (a Audit) MayUpload() bool { return a.Uploads == nil || *a.Uploads }
+
+func (a *Audit) settle(k key) {
+	k.at("readers").people(a.Readers)
+	b, k := &a.Backup, k.at("backup")
+	k.at("every").duration(&b.Every, 24*time.Hour)
+	b.Keep, b.Dir = cmp.Or(b.Keep, 7), cmp.Or(b.Dir, "backups")
+	k.at("keep").must(b.Keep > 0, "keep at least one; off: true turns backups off")
+}

@@ -21,9 +21,22 @@ const (
 	EntryAlarm     EntryKind = "alarm"
 	EntryDecision  EntryKind = "decision"
 	EntryConfig    EntryKind = "config"
+	// EntryBackup is the loading of a backup, and EntryHead the daily post of the chain's head.
+	EntryBackup EntryKind = "backup"
+	EntryHead   EntryKind = "head"
 )
 
-// Entry is one line of the audit trail.
+// EntryKinds lists them all.
+var EntryKinds = []EntryKind{
+	EntryRun, EntryRequest, EntryApproval, EntryChange, EntryRestore, EntryAlarm, EntryDecision, EntryConfig,
+	EntryRefusal, EntryCommand, EntryStep, EntryDiagnosis, EntryNode, EntryBlock, EntryBackup, EntryHead,
+}
+
+// ConfigChanged is the outcome of a start with other settings than the last.
+const ConfigChanged = "changed"
+
+// Entry is one line of the audit trail. Seq and Time must stay its first fields and
+// Prev and Hash its last: the store finds them there without decoding it.
 type Entry struct {
 	Seq   uint64    `json:"seq"`
 	Time  time.Time `json:"time"`
@@ -54,6 +67,20 @@ type Entry struct {
 	// stored JSON, which holds Prev but not Hash.
 	Prev string `json:"prev"`
 	Hash string `json:"hash,omitempty"`
+}
+
+// Main reports whether the entry bears on what changed, who allowed it or whether it
+// is back, as against how the work went.
+func (e Entry) Main() bool {
+	switch e.Kind {
+	case EntryRun, EntryRequest, EntryApproval, EntryChange, EntryAlarm, EntryDecision, EntryBackup:
+		return true
+	case EntryRestore:
+		return e.Outcome != string(ChangeRestoring)
+	case EntryConfig:
+		return e.Outcome == ConfigChanged
+	}
+	return e.Outside
 }
 
 // Offer is a command that can follow from an entry or a finding.

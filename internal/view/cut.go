@@ -32,7 +32,7 @@ func (v View) Cut(n int) View {
 		v.Add(first(min(lines, n)))
 		n -= min(lines, n)
 	}
-	v.Add(Note(T("{} left out for length.", prose.Count(left, "more line"))))
+	v.Add(Note(T("{}", strings.TrimSpace(prose.Count(left, "more line")+" left out for length. "+v.More))))
 	return v
 }
 
@@ -47,6 +47,8 @@ func split(b Block) (int, func(int) Block) {
 		return len(b), func(n int) Block { return b[:n] }
 	case Table:
 		return len(b.Rows), func(n int) Block { return Table{Header: b.Header, Rows: b.Rows[:n]} }
+	case Diff:
+		return len(b.Lines), func(n int) Block { return Diff{Object: b.Object, Lines: b.Lines[:n]} }
 	case Pre:
 		lines := strings.Split(string(b), "\n")
 		return len(lines), func(n int) Block { return Pre(strings.Join(lines[:n], "\n")) }

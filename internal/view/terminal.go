@@ -1,11 +1,13 @@
 package view
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Terminal renders views as text.
@@ -140,9 +142,29 @@ func Printable(text string) string {
 		switch {
 		case r == '\t':
 			return ' '
-		case r != '\n' && unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
+		case steers(r):
 			return unicode.ReplacementChar
 		}
 		return r
 	}, text)
+}
+
+// PrintableJSON escapes the same characters in JSON, which keeps its meaning.
+func PrintableJSON(encoded []byte) []byte {
+	if !bytes.ContainsFunc(encoded, steers) {
+		return encoded
+	}
+	var escaped []byte
+	for _, r := range string(encoded) {
+		if steers(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
+}
+
+func steers(r rune) bool {
+	return r != '\n' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/prose"
 )
@@ -50,8 +51,11 @@ func Link(text, url string) Span { return Span{Style: StyleLink, Text: text, Tar
 // Mentions names Slack users and groups by ID, and notifies them.
 func Mentions(ids ...string) Text {
 	var text Text
-	for i, id := range ids {
-		if i > 0 {
+	for _, id := range ids {
+		if id == "" { // Sluice, or someone at a terminal.
+			continue
+		}
+		if len(text) > 0 {
 			text = append(text, Span{Text: " "})
 		}
 		text = append(text, Span{Style: StyleMention, Text: "@" + id, Target: id})
@@ -105,12 +109,17 @@ func Join(lines []Text, sep string) Text {
 	return text
 }
 
-// Clip shortens each span to at most limit characters.
+// Clip shortens the text to about limit characters. Mentions are kept, so that
+// nobody goes untold.
 func (t Text) Clip(limit int) Text {
-	clipped := make(Text, len(t))
-	for i, s := range t {
-		s.Text = prose.Clip(s.Text, limit)
-		clipped[i] = s
+	var clipped Text
+	for _, s := range t {
+		if s.Style == StyleMention {
+			clipped = append(clipped, s)
+		} else if limit > 0 {
+			s.Text = prose.Clip(s.Text, limit)
+			clipped, limit = append(clipped, s), limit-utf8.RuneCountInString(s.Text)
+		}
 	}
 	return clipped
 }

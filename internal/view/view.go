@@ -25,10 +25,15 @@ type View struct {
 	Blocks []Block
 	// Actions survive when a renderer has to cut a long view short.
 	Actions []Action
+	// More says where to see the rest, if it is cut.
+	More string
 }
 
 // Add appends blocks.
 func (v *View) Add(blocks ...Block) { v.Blocks = append(v.Blocks, blocks...) }
+
+// Empty reports whether there is nothing to show.
+func (v View) Empty() bool { return v.Title == "" && len(v.Lead)+len(v.Blocks)+len(v.Actions) == 0 }
 
 // Say returns a view of one sentence, formatted as by T.
 func Say(tone Tone, format string, args ...any) View {

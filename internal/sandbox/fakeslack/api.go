@@ -3,8 +3,6 @@ package fakeslack
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"path"
 	"slices"
@@ -34,6 +32,7 @@ var methods = map[string]method{
 	"views.open":                   {100, (*Workspace).putView},
 	"views.update":                 {100, (*Workspace).putView},
 	"views.publish":                {100, (*Workspace).putView},
+	"conversations.open":           {50, (*Workspace).openDirect},
 	"users.info":                   {100, (*Workspace).userInfo},
 	"usergroups.users.list":        {20, (*Workspace).groupMembers},
 	"files.getUploadURLExternal":   {100, (*Workspace).beginUpload},
@@ -113,6 +112,13 @@ func (w *Workspace) userInfo(r *http.Request) (fields, string) {
 	return nil, "user_not_found"
 }
 
+func (w *Workspace) openDirect(r *http.Request) (fields, string) {
+	if user, ok := w.users[r.FormValue("users")]; ok {
+		return fields{"channel": fields{"id": "D" + user.ID}}, ""
+	}
+	return nil, "user_not_found"
+}
+
 func (w *Workspace) groupMembers(r *http.Request) (fields, string) {
 	if members, ok := w.groups[r.FormValue("usergroup")]; ok {
 		return fields{"users": members}, ""
@@ -126,6 +132,8 @@ func (w *Workspace) content(text, blocks string) (m Message, code string) {
 	switch {
 	case text == "":
 		return m, w.fault("no_text", blocks)
+	case strings.Contains(text, "<!"):
+		return m, w.fault("would_notify_everyone", text)
 	case len([]rune(text)) > 4000:
 		return m, w.fault("msg_too_long", text)
 	case len(blocks) > maxBlocksBytes:
@@ -146,6 +154,10 @@ func (w *Workspace) postMessage(r *http.Request) (fields, string) {
 	}
 	if code != "" {
 		return nil, code
+	}
+	// Slack takes a reply to a deleted message, and puts it in the channel.
+	if w.message(m.Thread) == nil {
+		m.Thread, m.Broadcast = "", false
 	}
 	return fields{"channel": m.Channel, "ts": w.add(m)}, ""
 }
@@ -179,7 +191,7 @@ func (w *Workspace) serveResponse(out http.ResponseWriter, r *http.Request, id s
 		http.Error(out, "expired_url", http.StatusNotFound)
 	case code != "":
 		http.Error(out, code, http.StatusBadRequest)
-	case sent.Replace && g.message != "":
+	case sent.Replace && w.message(g.message) != nil:
 		original := w.message(g.message)
 		original.Text, original.Blocks, original.Edits = m.Text, m.Blocks, original.Edits+1
 	default:
@@ -205,6 +217,9 @@ func (w *Workspace) putView(r *http.Request) (fields, string) {
 	v := sent.View
 	v.ID = cmp.Or(sent.ViewID, w.id("V"))
 	reply := fields{"view": fields{"id": v.ID}}
+	if (sent.User != "") != (v.Type == "home") {
+		return nil, w.fault("invalid_arguments", "a "+v.Type+" view for "+path.Base(r.URL.Path))
+	}
 	if sent.User != "" {
 		w.homes[sent.User] = v
 		return reply, ""
@@ -215,49 +230,15 @@ func (w *Workspace) putView(r *http.Request) (fields, string) {
 			return reply, ""
 		}
 	}
-	if g := w.spend(sent.Trigger); g != nil {
+	if g := w.spend(sent.Trigger); g != nil && g.inModal {
+		return nil, w.fault("invalid_trigger_id", "views.open from inside a modal, which takes views.update or views.push")
+	} else if g != nil {
 		w.modals[g.user] = v
 		return reply, ""
 	} else if sent.ViewID != "" {
 		return nil, "not_found"
 	}
 	return nil, "expired_trigger_id"
-}
-
-func (w *Workspace) beginUpload(r *http.Request) (fields, string) {
-	if length := r.FormValue("length"); length == "" || length == "0" {
-		return nil, w.fault("missing_argument", "length")
-	}
-	id := w.id("F")
-	w.uploads[id] = &File{Name: r.FormValue("filename")}
-	return fields{"file_id": id, "upload_url": fmt.Sprintf("%s/upload/%s", w.URL, id)}, ""
-}
-
-func (w *Workspace) serveUpload(out http.ResponseWriter, r *http.Request, id string) {
-	var content []byte
-	file, _, err := r.FormFile("file")
-	if err == nil {
-		content, err = io.ReadAll(file)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.uploads[id] == nil || err != nil {
-		http.Error(out, "bad upload", http.StatusBadRequest)
-		return
-	}
-	w.uploads[id].Content = content
-}
-
-func (w *Workspace) completeUpload(r *http.Request) (fields, string) {
-	var files []struct {
-		ID string `json:"id"`
-	}
-	if json.Unmarshal([]byte(r.FormValue("files")), &files) != nil || len(files) != 1 || w.uploads[files[0].ID] == nil {
-		return nil, "file_not_found"
-	}
-	w.add(Message{Channel: r.FormValue("channel_id"), Thread: r.FormValue("thread_ts"), Text: r.FormValue("initial_comment"), File: w.uploads[files[0].ID]})
-	delete(w.uploads, files[0].ID)
-	return fields{"files": files}, ""
 }
 
 func (w *Workspace) openConnection(*http.Request) (fields, string) {

@@ -118,21 +118,32 @@ func check(blocks []Block, limit int) string {
 	return ""
 }
 
+// over reports whether any of the nodes' own texts is longer than limit.
+func over(limit int, nodes ...*Block) bool {
+	return slices.ContainsFunc(nodes, func(b *Block) bool { return utf8.RuneCountInString(b.Words()) > limit })
+}
+
 func checkNode(b Block) string {
-	length := utf8.RuneCountInString(b.Words())
 	switch limit, limited := textLimits[b.Type]; {
-	case limited && (length == 0 || length > limit):
-		return fmt.Sprintf("a %s of %d characters", b.Type, length)
+	case limited && (b.Words() == "" || over(limit, &b)):
+		return fmt.Sprintf("a %s of %d characters", b.Type, utf8.RuneCountInString(b.Words()))
 	case (strings.HasPrefix(b.Type, "rich_text") || b.Type == "actions") && len(b.Elements) == 0:
 		return "an empty " + b.Type
-	case b.Type == "actions" && len(b.Elements) > 25, len(b.Value) > 2000, b.Confirm != nil && len(b.Confirm.Words()) > 300:
+	case b.Type == "actions" && len(b.Elements) > 25, utf8.RuneCountInString(b.Value) > 2000, over(300, b.Confirm), len(b.BlockID) > 255, len(b.URL) > 3000:
 		return "an oversized " + b.Type
-	case b.Type == "input" && (b.Label.Words() == "" || b.Element == nil || len(b.Element.Options) > 100):
+	case b.Type == "user" && b.User == "", b.Type == "usergroup" && b.Group == "", b.Type == "link" && b.URL == "":
+		return "a " + b.Type + " that points nowhere"
+	case b.Type == "input" && (b.Label.Words() == "" || over(2000, b.Label, b.Hint) || b.Element == nil || len(b.Element.Options) > 100):
 		return "a malformed input"
-	case b.Type == "input" && slices.ContainsFunc(b.Element.Options, func(o Block) bool { return utf8.RuneCountInString(o.Words()) > 75 }):
-		return "an option over 75 characters"
+	case b.Type == "input" && slices.ContainsFunc(b.Element.Options, func(o Block) bool { return o.Words() == "" || over(75, &o) || len(o.Value) > 75 }):
+		return "an option that is empty or over 75 characters"
 	}
+	var actions []string
 	for _, e := range b.Elements {
+		if e.ActionID != "" && slices.Contains(actions, e.ActionID) {
+			return "action_id " + e.ActionID + " twice"
+		}
+		actions = append(actions, e.ActionID)
 		if problem := checkNode(e); problem != "" {
 			return problem
 		}
@@ -142,12 +153,13 @@ func checkNode(b Block) string {
 
 func checkView(v View) string {
 	inputs := slices.ContainsFunc(v.Blocks, func(b Block) bool { return b.Type == "input" })
-	for _, label := range []*Block{v.Title, v.Submit, v.Close} {
-		if utf8.RuneCountInString(label.Words()) > 24 {
-			return "a title or button over 24 characters"
-		}
+	if over(24, v.Title, v.Submit, v.Close) {
+		return "a title or button over 24 characters"
 	}
-	if v.Type == "modal" && (v.Title.Words() == "" || inputs && v.Submit == nil) || len(v.Metadata) > 3000 {
+	if encoded, _ := json.Marshal(v); len(encoded) > 250_000 {
+		return "a view over 250 kB"
+	}
+	if v.Type == "modal" && (v.Title.Words() == "" || inputs && v.Submit == nil) || len(v.Metadata) > 3000 || len(v.Blocks) == 0 {
 		return "a malformed modal"
 	}
 	return check(v.Blocks, 100)

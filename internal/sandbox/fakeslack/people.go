@@ -5,19 +5,33 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
-var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+var (
+	entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	// What Slack marks up in a command whose manifest has should_escape.
+	mentioned = regexp.MustCompile(`(^|[\s=])@([UW][A-Z0-9]{6,})\b`)
+	broadcast = regexp.MustCompile(`(^|\s)@(channel|here|everyone)\b`)
+	address   = regexp.MustCompile(`(^|\s)(https?://[^\s|]+)`)
+	hostLike  = regexp.MustCompile(`(^|\s)([\w.-]+\.(?:com|io|net|org))(\s|$)`)
+)
+
+func escape(text string) string {
+	text = mentioned.ReplaceAllString(entities.Replace(text), "$1<@$2|someone>")
+	text = broadcast.ReplaceAllString(text, "$1<!$2>")
+	return hostLike.ReplaceAllString(address.ReplaceAllString(text, "$1<$2>"), "$1<http://$2|$2>$3")
+}
 
 // Type sends a slash command, such as "/sluice status", and returns once it is acknowledged.
 func (w *Workspace) Type(user, channel, line string) error {
 	command, text, _ := strings.Cut(line, " ")
 	ack, err := w.send("slash_commands", func() fields {
 		return fields{
-			"command": command, "text": escape.Replace(text), "user_id": user, "user_name": w.users[user].Name, "team_id": Team,
+			"command": command, "text": escape(text), "user_id": user, "user_name": w.users[user].Name, "team_id": Team,
 			"channel_id": channel, "is_enterprise_install": "false", "trigger_id": w.trigger(user), "response_url": w.responseURL(user, channel, ""),
 		}
 	})
@@ -31,7 +45,7 @@ func (w *Workspace) Type(user, channel, line string) error {
 }
 
 func (w *Workspace) trigger(user string) string {
-	return w.grant(grant{user: user, uses: 1}, 3*time.Second)
+	return w.grant(grant{user: user, uses: 1}, ackDeadline)
 }
 
 func (w *Workspace) responseURL(user, channel, message string) string {
@@ -56,6 +70,7 @@ func (w *Workspace) Click(user string, m Message, button Block) error {
 			if !modal {
 				from = w.homes[user]
 			}
+			payload["trigger_id"] = w.grant(grant{user: user, uses: 1, inModal: modal}, ackDeadline)
 			payload["container"], payload["view"] = fields{"type": "view", "view_id": from.ID}, fields{"id": from.ID, "type": from.Type}
 			return payload
 		}
@@ -98,6 +113,11 @@ func (w *Workspace) Submit(user string, modal View, values map[string]string) er
 	defer w.mu.Unlock()
 	switch reply.Action {
 	case "errors":
+		for input := range reply.Errors {
+			if state[input] == nil {
+				return errors.New(w.fault("invalid_arguments", "an error for "+input+", which is no input"))
+			}
+		}
 		modal.Errors = reply.Errors
 		w.modals[user] = modal
 	case "update":

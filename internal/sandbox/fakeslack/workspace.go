@@ -36,18 +36,22 @@ type Message struct {
 	// Thread is the parent's TS, for a reply.
 	Thread    string
 	Broadcast bool
-	// For is the only user who sees an ephemeral message.
+	// For is the only user who sees an ephemeral or a direct message.
 	For    string
 	Text   string
 	Blocks []Block
 	File   *File
 	Edits  int
+	// Deleted marks a message that is gone. It keeps its place in the list.
+	Deleted bool
 }
 
 // File is an upload.
 type File struct {
 	Name    string
 	Content []byte
+
+	length int
 }
 
 // View is a modal or App Home.
@@ -79,15 +83,19 @@ type Workspace struct {
 	grants   map[string]*grant
 	rates    map[string]*rate.Limiter
 	faults   []string
-	socket   *socket
+	// noUploads is a workspace's ban on files.
+	noUploads bool
+	socket    *socket
 }
 
 // grant is a trigger ID, a response URL or a socket ticket: good for a few uses,
 // for a while.
 type grant struct {
 	user, channel, message string
-	uses                   int
-	expires                time.Time
+	// inModal marks the trigger of a click in a modal.
+	inModal bool
+	uses    int
+	expires time.Time
 }
 
 // New returns a workspace in which the bot is a member of the channels.
@@ -110,6 +118,22 @@ func (w *Workspace) SetGroup(id string, members ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.groups[id] = members
+}
+
+// BanUploads has the workspace refuse files.
+func (w *Workspace) BanUploads() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.noUploads = true
+}
+
+// Delete removes a message, as an admin can. The bot is not told.
+func (w *Workspace) Delete(ts string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if m := w.message(ts); m != nil {
+		*m = Message{TS: m.TS, Channel: m.Channel, Thread: m.Thread, Edits: m.Edits + 1, Deleted: true}
+	}
 }
 
 // Users returns everyone, by ID.
@@ -162,7 +186,7 @@ func (w *Workspace) add(m Message) string {
 
 func (w *Workspace) message(ts string) *Message {
 	for i := len(w.messages) - 1; i >= 0; i-- {
-		if w.messages[i].TS == ts {
+		if w.messages[i].TS == ts && !w.messages[i].Deleted {
 			return &w.messages[i]
 		}
 	}
