@@ -250,11 +250,12 @@ func (k *soak) rest() {
 
 // audit holds the record against what the clusters, the log and the channels show.
 func (k *soak) audit() {
+	log := k.bot.log.String()
 	out, _ := k.Terminal(commands.Output{JSON: true}, "audit", "limit=100000")
 	var entries []model.Entry
 	k.Must(json.Unmarshal([]byte(out), &entries))
 	slices.Reverse(entries)
-	for line := range strings.Lines(k.bot.log.String()) {
+	for line := range strings.Lines(log) {
 		var logged struct{ Entry *model.Entry }
 		if json.Unmarshal([]byte(line), &logged) == nil && logged.Entry != nil {
 			seq := logged.Entry.Seq
