@@ -66,16 +66,19 @@ func dataFlag(cmd *cobra.Command) *string {
 
 // outputFlag adds -o, and returns a way to read it.
 func outputFlag(cmd *cobra.Command) func() (commands.Output, error) {
-	format := cmd.Flags().StringP("output", "o", "text", "text or json")
-	return func() (commands.Output, error) {
-		switch strings.ToLower(*format) {
-		case "json":
-			return commands.Output{JSON: true}, nil
-		case "text":
-			return commands.Output{Colour: colour(cmd)}, nil
-		}
-		return commands.Output{}, fmt.Errorf("-o %s is not a format; use text or json", *format)
+	cmd.Flags().StringP("output", "o", "text", "text or json")
+	return func() (commands.Output, error) { return outputOf(cmd) }
+}
+
+func outputOf(cmd *cobra.Command) (commands.Output, error) {
+	format := cmd.Flag("output").Value.String()
+	switch strings.ToLower(format) {
+	case "json":
+		return commands.Output{JSON: true}, nil
+	case "text":
+		return commands.Output{Colour: colour(cmd)}, nil
 	}
+	return commands.Output{}, fmt.Errorf("-o %s is not a format; use text or json", format)
 }
 
 func colour(cmd *cobra.Command) bool {

@@ -27,6 +27,8 @@ type Pod struct {
 
 	Phase corev1.PodPhase
 	Ready bool
+	// Startup is how long a Ready pod took to become so once scheduled, or 0 if unknown.
+	Startup time.Duration
 	// Unschedulable is the scheduler's account of why the pod has no node.
 	Unschedulable string
 	// Troubled holds the containers that are not ready or have restarted.
@@ -109,7 +111,10 @@ func (p *Pod) API() *corev1.Pod {
 	}
 	switch {
 	case p.Ready:
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		pod.Status.Conditions = []corev1.PodCondition{
+			{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: pod.CreationTimestamp},
+			{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(p.Created.Add(p.Startup))},
+		}
 	case p.Unschedulable != "":
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: p.Unschedulable}}
 	}

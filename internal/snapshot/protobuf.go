@@ -69,9 +69,9 @@ func (t *Trimmer) TrimPage(kind Kind, p Page) ([]Item, error) {
 type mask map[protowire.Number]mask
 
 var (
-	metaMask      = mask{17: nil}                                                                                       // managedFields
-	containerMask = mask{3: nil, 4: nil, 7: nil, 9: nil, 10: nil, 11: nil, 13: nil, 14: nil, 15: nil, 19: nil, 22: nil} // commands, environment, mounts, probes
-	volumeMask    = mask{2: {6: nil, 19: nil, 26: nil}}                                                                 // secret, configMap, projected
+	metaMask      = mask{17: nil}                                                                              // managedFields
+	containerMask = mask{3: nil, 4: nil, 7: nil, 9: nil, 10: nil, 11: nil, 13: nil, 14: nil, 19: nil, 22: nil} // commands, environment, mounts, probes
+	volumeMask    = mask{2: {6: nil, 19: nil, 26: nil}}                                                        // secret, configMap, projected
 	podSpecMask   = mask{1: volumeMask, 2: containerMask, 14: nil, 20: containerMask}
 	statusMask    = mask{7: nil, 8: nil, 11: nil, 12: nil, 13: nil} // a container's IDs, resources, mounts and user
 	workloadMask  = mask{1: metaMask, 2: {3: {2: podSpecMask}}}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,13 +24,19 @@ func (t *Trimmer) pod(o *corev1.Pod) *Pod {
 	if o.DeletionTimestamp != nil {
 		p.Deleted = o.DeletionTimestamp.Time
 	}
+	var scheduled, ready time.Time
 	for _, c := range o.Status.Conditions {
 		switch {
 		case c.Type == corev1.PodReady:
-			p.Ready = c.Status == corev1.ConditionTrue
+			p.Ready, ready = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time
 		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse:
 			p.Unschedulable = c.Message
+		case c.Type == corev1.PodScheduled:
+			scheduled = c.LastTransitionTime.Time
 		}
+	}
+	if p.Ready && !scheduled.IsZero() && ready.After(scheduled) {
+		p.Startup = ready.Sub(scheduled)
 	}
 	for _, c := range slices.Concat(o.Status.InitContainerStatuses, o.Status.ContainerStatuses) {
 		if !c.Ready || c.RestartCount > 0 {
@@ -75,6 +82,9 @@ func trimSpec(spec *corev1.PodSpec) {
 			kept.Ports = slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort == 0 && !spec.HostNetwork })
 			if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
 				kept.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: sleepOf(c.Lifecycle.PreStop)}}
+			}
+			if s := c.SecurityContext; s != nil {
+				kept.SecurityContext = &corev1.SecurityContext{Privileged: s.Privileged, AllowPrivilegeEscalation: s.AllowPrivilegeEscalation}
 			}
 			containers[i] = kept
 		}
