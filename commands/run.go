@@ -9,28 +9,32 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
-	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/runbooks/approval"
+	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
 
 var (
-	poolParam    = Param{Name: "pool", Help: "the node pool's name", choices: (*Service).poolChoices}
+	poolParam    = Param{Name: "pool", Help: "a node pool's name, or all", choices: (*Service).poolChoices}
 	openRunParam = Param{Name: "run", Help: "the run's ID, such as R-7", choices: (*Service).openRunChoices}
 	reasonParam  = Param{Name: "reason", Help: "why, for the record", Optional: true, Rest: true}
 )
 
 func runVerbs() []Verb {
+	when := Param{Name: "window", Help: "such as: " + window.Examples, Optional: true, Rest: true}
+	id := []Param{{Name: approval.InputID, Help: "the approval ID, to save the approver typing it"}}
 	return []Verb{
 		{
-			Name: "upgrade", Summary: "Take a pool through its upgrade, or attach to one that is stuck", On: Slack,
+			Name: "upgrade", Summary: "Take pools through their upgrade, or attach to one that is stuck", On: Slack,
 			Args: []Param{
 				clusterParam, poolParam,
-				{Name: "version", Help: "a Kubernetes version that AKS offers", choices: (*Service).versionChoices},
-				{Name: "window", Help: "such as: now for 2h", Optional: true, Rest: true},
+				{Name: "version", Help: "a Kubernetes version that AKS offers, or node-image", choices: (*Service).versionChoices}, when,
 			},
-			Options: []Param{{Name: approval.InputID, Help: "the approval ID, to save the approver typing it"}},
-			run:     (*Service).upgrade,
+			Options: id, run: (*Service).upgrade,
+		},
+		{
+			Name: "resume", Summary: "Go on with a run that did not finish", On: Slack,
+			Args: []Param{{Name: "run", Help: openRunParam.Help, choices: (*Service).unfinishedRunChoices}, when}, Options: id, run: (*Service).resume,
 		},
 		{
 			Name: "stop", Summary: "Abort a run's upgrade and restore its changes", On: Slack | Terminal,
@@ -41,38 +45,6 @@ func runVerbs() []Verb {
 			Args: []Param{openRunParam, reasonParam}, run: orderRun(model.OrderDefer, "deferred"),
 		},
 	}
-}
-
-func (s *Service) upgrade(ctx context.Context, c *Call) (Reply, error) {
-	site, err := s.site(c, c.Values["cluster"])
-	if err != nil {
-		return Reply{}, err
-	}
-	if err := s.admit(ctx, c, site.Name, access.Requester); err != nil {
-		return Reply{}, err
-	}
-	pool, err := runbooks.FindPool(ctx, site, c.Values["pool"])
-	if err != nil {
-		return Reply{}, err
-	}
-	run := model.Run{Cluster: site.Name, Scope: model.Scope{Pools: []string{pool.Name}}, Requester: c.By, Owner: c.By}
-	if run.Scope.Version, err = runbooks.FindTarget(ctx, site, pool, c.Values["version"]); err != nil {
-		return Reply{}, err
-	}
-	if run.Scope.Window, err = runbooks.ParseWindow(c.Values["window"], site.Upgrade, time.Now()); err != nil {
-		return Reply{}, err
-	}
-	if typed := c.Values[approval.InputID]; typed != "" {
-		if run.ApprovalID, err = approval.CheckID(site.Cluster, typed); err != nil {
-			return Reply{}, err
-		}
-	}
-	if err := runbooks.Open(s.Store, &run); err != nil {
-		return Reply{}, err
-	}
-	c.about.Run = run.ID
-	return Reply{Model: run, View: view.Say(view.Good, "Opened run {}, from {} to {}. Nothing changes until it is approved.",
-		run.ID, view.Time(run.Scope.Window.Start), view.Time(run.Scope.Window.End))}, nil
 }
 
 // findRun finds the call's run, and notes that the call is about it.
@@ -119,26 +91,6 @@ func (s *Service) order(c *Call, id string, kind model.OrderKind, entry model.En
 		return Reply{Model: order, View: view.Say(view.Warn, "Recorded, but no bot is running. It takes effect when sluice serve starts.")}, err
 	}
 	return Reply{Model: order, View: view.Say(view.Good, "Recorded. Sluice is acting on it; status shows when {} is done.", id)}, err
-}
-
-func (s *Service) poolChoices(ctx context.Context, c *Call) ([]string, error) {
-	site, err := s.site(c, c.Values["cluster"])
-	if err != nil {
-		return nil, err
-	}
-	return runbooks.PoolNames(ctx, site)
-}
-
-func (s *Service) versionChoices(ctx context.Context, c *Call) ([]string, error) {
-	site, err := s.site(c, c.Values["cluster"])
-	if err != nil {
-		return nil, err
-	}
-	pool, err := runbooks.FindPool(ctx, site, c.Values["pool"])
-	if err != nil {
-		return nil, err
-	}
-	return runbooks.Targets(ctx, site, pool)
 }
 
 func (s *Service) openRunChoices(context.Context, *Call) ([]string, error) {

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -22,28 +21,45 @@ func runCard(tx *store.Tx, id string) (view.View, error) {
 	}
 	v := view.View{Title: runTitle(r)}
 	v.Tone, v.Lead = runState(r)
-	facts := view.Facts{{Label: "Steps", Value: view.T("{}", stepTrack(r))}}
-	if p := r.Progress; p.Total > 0 {
-		nodes := view.T("{} {} of {} upgraded", view.Bar(float64(p.Done)/float64(p.Total), 10), p.Done, p.Total)
-		if p.Draining != "" && r.Open() {
-			nodes = view.T("{}, draining {}", nodes, view.Code(p.Draining))
-		}
-		facts = append(facts, view.Fact{Label: "Nodes", Value: nodes})
+	if r.Guard.Concern != "" {
+		v.Add(view.List{{Tone: view.Warn, Text: view.T("{}", r.Guard.Concern)}})
+	}
+	var facts view.Facts
+	if len(r.Scope.Pools) > 1 {
+		facts = append(facts, view.Fact{Label: "Pools", Value: poolTrack(r)})
+	}
+	if r.Progress.Total > 0 {
+		facts = append(facts, view.Fact{Label: "Nodes", Value: nodeTrack(r)})
+	}
+	if ends := r.Progress.Ends; len(r.Progress.Left) > 0 && !ends.IsZero() && r.Block.Node == "" && !r.Closing() {
+		facts = append(facts, view.Fact{Label: "Pool done at about", Value: view.T("{}", view.Time(ends))})
 	}
 	facts = append(facts, view.Fact{Label: "Window", Value: windowText(r.Scope.Window)}, view.Fact{Label: "Rollback owner", Value: view.T("{}", r.Owner)})
 	if r.Approved {
 		facts = append(facts, view.Fact{Label: "Approval", Value: view.T("{}", view.Code(r.ApprovalID))})
 	}
+	if r.Resumes != "" {
+		facts = append(facts, view.Fact{Label: "Resumes", Value: view.T("{}", r.Resumes)})
+	}
 	v.Add(facts)
 	addList(&v, "Temporary changes", changes, changeItem)
 	addList(&v, "Follow up", r.Decision.FollowUps, func(text string) view.Item { return view.Item{Text: view.T("{}", text)} })
-	if !r.Closing() {
-		v.Actions = []view.Action{
-			{Label: "Defer", Command: []string{"defer", r.ID}, Confirm: "Abort the upgrade and restore every change, to go on in another window?"},
-			{Label: "Stop", Command: []string{"stop", r.ID}, Tone: view.Bad, Confirm: "Abort the upgrade and restore every change? Nodes that are done stay upgraded."},
-		}
-	}
+	v.Actions = runActions(r)
 	return v, nil
+}
+
+func runActions(r model.Run) (actions []view.Action) {
+	switch {
+	case !r.Open() && r.Decision.Outcome == model.Deferred:
+		return []view.Action{{Label: "Resume", Command: []string{"resume", r.ID}}}
+	case r.Closing():
+		return nil
+	case r.Approved:
+		actions = []view.Action{{Label: "Extend", Command: []string{"extend", r.ID}}}
+	}
+	return append(actions,
+		view.Action{Label: "Defer", Command: []string{"defer", r.ID}, Confirm: "Pause until another window? Sluice aborts the upgrade and restores every change, then offers Resume."},
+		view.Action{Label: "Stop", Command: []string{"stop", r.ID}, Tone: view.Bad, Confirm: "Give this upgrade up? Sluice aborts it and restores every change. Nodes that are done stay upgraded."})
 }
 
 func runTitle(r model.Run) string {
@@ -58,23 +74,36 @@ func runState(r model.Run) (view.Tone, view.Text) {
 		}
 		return tone, view.T("{} {}", view.Strong(capital(string(r.Decision.Outcome))+"."), r.Decision.Reason)
 	}
-	return view.Busy, view.T("{} {}", view.Strong(fmt.Sprintf("Step %d of %d: %s.", r.Step, model.StepDecide, r.Step)), r.Waiting)
+	step := view.Strong(fmt.Sprintf("Step %d of %d: %s.", r.Step, model.StepDecide, r.Step))
+	if r.Block.Node != "" && !r.Closing() {
+		return view.Warn, view.T("{} {}. {} {}", view.Strong("Blocked on"), view.Code(r.Block.Node), step, r.Waiting)
+	}
+	return view.Busy, view.T("{} {}", step, r.Waiting)
 }
 
-// stepTrack draws the ten steps: done, in hand, and not reached.
-func stepTrack(r model.Run) string {
-	var track strings.Builder
-	for step := model.StepScope; step <= model.StepDecide; step++ {
+// poolTrack draws the pools in their order: done, in hand, and not reached.
+func poolTrack(r model.Run) view.Text {
+	pools := make([]view.Text, len(r.Scope.Pools))
+	for i, name := range r.Scope.Pools {
 		switch {
-		case step == r.Step && r.Open():
-			track.WriteString("◉")
-		case step > r.Step, r.Closing() && step > r.Decision.At && step < model.StepRestore:
-			track.WriteString("○")
+		case i < len(r.Done):
+			pools[i] = view.T("● {}", name)
+		case name == r.Pool:
+			pools[i] = view.T("◉ {}", view.Strong(name))
 		default:
-			track.WriteString("●")
+			pools[i] = view.T("○ {}", name)
 		}
 	}
-	return track.String()
+	return view.Join(pools, "  ")
+}
+
+func nodeTrack(r model.Run) view.Text {
+	p := r.Progress
+	nodes := view.T("{} {} of {} upgraded", view.Bar(float64(p.Done)/float64(p.Total), 10), p.Done, p.Total)
+	if len(p.Draining) == 0 || r.Closing() || r.Block.Node != "" {
+		return nodes
+	}
+	return view.T("{}, on {}", nodes, view.Code(prose.List(p.Draining, 2)))
 }
 
 func windowText(w model.Window) view.Text {

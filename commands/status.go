@@ -1,14 +1,19 @@
 package commands
 
 import (
+	"cmp"
 	"context"
+	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
+	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
 
@@ -17,8 +22,8 @@ const azurePatience = 5 * time.Second
 
 func statusVerbs() []Verb {
 	return []Verb{{
-		Name: "status", Summary: "Show pools, open runs and changes in force", On: Slack | Terminal,
-		Args: []Param{{Name: "run", Help: "a run's ID, to show that run alone", Optional: true}}, run: (*Service).status,
+		Name: "status", Summary: "Show open runs, changes in force, coming windows and pools", On: Slack | Terminal,
+		Args: []Param{{Name: "run", Help: "a run's ID or a cluster's name, to show that alone", Optional: true}}, run: (*Service).status,
 	}}
 }
 
@@ -29,15 +34,23 @@ type Status struct {
 	Clusters []ClusterStatus `json:"clusters"`
 }
 
-// ClusterStatus is a cluster's pools, or why they could not be read.
+// ClusterStatus is a cluster's windows, and its pools or why they could not be read.
 type ClusterStatus struct {
-	Name  string       `json:"name"`
-	Pools []model.Pool `json:"pools"`
-	Error string       `json:"error,omitempty"`
+	Name    string         `json:"name"`
+	Windows []model.Window `json:"windows,omitempty"`
+	// Maintenance is read only when the status is of one cluster.
+	Maintenance []model.Maintenance `json:"maintenance,omitempty"`
+	Pools       []model.Pool        `json:"pools"`
+	// Read is when the pools were.
+	Read  time.Time `json:"read,omitzero"`
+	Error string    `json:"error,omitempty"`
 }
 
+var runID = regexp.MustCompile(`^(?i)(r-?)?\d+$`)
+
 func (s *Service) status(ctx context.Context, c *Call) (Reply, error) {
-	if c.Values["run"] != "" {
+	sites, typed := s.Fleet, c.Values["run"]
+	if runID.MatchString(typed) {
 		run, err := s.findRun(c)
 		if err != nil {
 			return Reply{}, err
@@ -45,27 +58,47 @@ func (s *Service) status(ctx context.Context, c *Call) (Reply, error) {
 		card, err := s.Card(run.ID)
 		return Reply{View: card, Model: run}, err
 	}
-	status := Status{Clusters: s.pools(ctx)}
+	if typed != "" {
+		site, err := s.site(c, typed)
+		if err != nil {
+			return Reply{}, err
+		}
+		sites = fleet.Fleet{site}
+	}
+	status := Status{Clusters: s.clusters(ctx, sites)}
 	err := s.Store.View(func(tx *store.Tx) (err error) {
 		if status.Runs, err = tx.OpenRuns(); err == nil {
 			status.Changes, err = tx.OpenChanges()
 		}
 		return err
 	})
+	if typed != "" {
+		status.Runs = slices.DeleteFunc(status.Runs, func(r model.Run) bool { return r.Cluster != c.about.Cluster })
+		status.Changes = slices.DeleteFunc(status.Changes, func(ch model.Change) bool { return ch.Cluster != c.about.Cluster })
+	}
 	return Reply{View: statusView(status), Model: status}, err
 }
 
-func (s *Service) pools(ctx context.Context) []ClusterStatus {
+// clusters shows a fleet as the surveys last saw it, and a single cluster as it is.
+func (s *Service) clusters(ctx context.Context, sites fleet.Fleet) []ClusterStatus {
 	ctx, cancel := context.WithTimeout(ctx, azurePatience)
 	defer cancel()
-	clusters := make([]ClusterStatus, len(s.Fleet))
+	clusters := make([]ClusterStatus, len(sites))
 	var reads sync.WaitGroup
-	for i, site := range s.Fleet {
+	for i, site := range sites {
 		reads.Go(func() {
-			pools, err := site.Azure.Pools(ctx)
-			if clusters[i] = (ClusterStatus{Name: site.Name, Pools: pools}); err != nil {
-				clusters[i].Error = err.Error()
+			c, maxAge, windows := ClusterStatus{Name: site.Name}, 2*s.Config.Azure.Survey.Duration, 1
+			var noSchedule, noPools error
+			if len(sites) == 1 {
+				maxAge, windows = s.Config.Azure.Poll.Duration, 3
+				c.Maintenance, noSchedule = site.Azure.Maintenance(ctx)
 			}
+			c.Windows = window.Coming(site.Upgrade, time.Now(), windows)
+			c.Pools, c.Read, noPools = site.Azure.RecentPools(ctx, maxAge)
+			if err := cmp.Or(noPools, noSchedule); err != nil {
+				c.Error = err.Error()
+			}
+			clusters[i] = c
 		})
 	}
 	reads.Wait()
@@ -77,20 +110,32 @@ func statusView(status Status) view.View {
 	addList(&v, "Runs", status.Runs, runItem)
 	addList(&v, "Temporary changes", status.Changes, changeItem)
 	table := view.Table{Header: []string{"CLUSTER", "POOL", "VERSION", "NODES", "STATE"}}
-	var unread []ClusterStatus
-	for _, cluster := range status.Clusters {
-		if cluster.Error != "" {
-			unread = append(unread, cluster)
+	var windows, unread []view.Item
+	oldest := time.Now()
+	for _, c := range status.Clusters {
+		for _, w := range c.Windows {
+			windows = append(windows, view.Item{Text: view.T("{} · {}", view.Strong(c.Name), windowText(w))})
 		}
-		for _, p := range cluster.Pools {
-			table.Rows = append(table.Rows, []string{cluster.Name, p.Name, p.Version, strconv.Itoa(p.Count), p.State})
+		for _, m := range c.Maintenance {
+			windows = append(windows, view.Item{Tone: view.Pending, Text: view.T("AKS's own {} · {}", view.Code(m.Name), m.When)})
+		}
+		if c.Error != "" {
+			unread = append(unread, view.Item{Tone: view.Warn, Text: view.T("{}", c.Error)})
+		} else if c.Read.Before(oldest) {
+			oldest = c.Read
+		}
+		for _, p := range c.Pools {
+			table.Rows = append(table.Rows, []string{c.Name, p.Name, p.Version, strconv.Itoa(p.Count), p.State})
 		}
 	}
-	addList(&v, "Could not be read", unread, func(c ClusterStatus) view.Item {
-		return view.Item{Tone: view.Warn, Text: view.T("{}", c.Error)}
-	})
+	same := func(item view.Item) view.Item { return item }
+	addList(&v, "Coming windows", windows, same)
+	addList(&v, "Could not be read", unread, same)
 	if len(table.Rows) > 0 {
 		v.Add(view.Heading("Pools"), table)
+	}
+	if age := time.Since(oldest); age > time.Minute {
+		v.Add(view.Note(view.T("Pools are as read up to {} ago. {} reads one cluster now.", prose.Duration(age), view.Code("status CLUSTER"))))
 	}
 	return v
 }

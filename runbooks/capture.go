@@ -16,7 +16,7 @@ import (
 // capture stores the pool and the cluster as they are, before anything is changed.
 func (p *pass) capture(context.Context) error {
 	label := "before"
-	if p.run.Block.Diagnosed {
+	if p.run.Block.Node != "" {
 		label = "block"
 	}
 	keep, err := p.evidence(label)

@@ -9,126 +9,95 @@ import (
 
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
 )
 
-// interruption returns the decision that an order or the clock forces, or nil.
-func (p *pass) interruption() (d *model.Decision, err error) {
-	err = p.Store.View(func(tx *store.Tx) error {
-		for kind, outcome := range map[model.OrderKind]model.Outcome{model.OrderStop: model.GivenUp, model.OrderDefer: model.Deferred} {
-			order, err := tx.Order(p.run.ID, kind)
-			if err != nil {
-				return err
-			}
-			if order != nil {
-				d = &model.Decision{Outcome: outcome, By: order.By, Reason: order.Reason, Abort: true}
-			}
-		}
-		return nil
-	})
-	if d == nil && p.run.Step <= model.StepUpgrade && !time.Now().Before(p.run.Scope.Window.End) {
-		d = &model.Decision{Outcome: model.Deferred, Reason: "The window ended."}
-	}
-	return d, err
+// giveWay closes the run as deferred, to be resumed in another window.
+func (p *pass) giveWay(format string, args ...any) error {
+	return p.close(model.Decision{Outcome: model.Deferred, Reason: fmt.Sprintf(format, args...)})
 }
 
 // close settles the outcome and, in the same commit, orders every change back.
 // Sluice aborts an upgrade that it did not start only when a person says so.
-func (p *pass) close(d model.Decision) error {
+func (p *pass) close(d model.Decision, writes ...write) error {
+	op := p.run.Operation
 	d.By, d.At = cmp.Or(d.By, model.Sluice), p.run.Step
-	d.Abort = d.Outcome != model.Completed && (p.run.Operation.ETag != "" || d.Abort && p.run.Operation.Attached)
-	p.run.Decision = d
+	d.Abort = p.run.Step <= model.StepUpgrade && (op.ETag != "" || d.Abort && op.Attached)
+	p.run.Decision, p.run.Guard.Concern = d, ""
 	why := "The upgrade is complete."
 	if d.Outcome != model.Completed {
 		why = d.Reason
 	}
-	return p.next(model.StepRestore, d.Reason, p.withdraw(why), func(tx *store.Tx) error {
+	return p.next(model.StepRestore, d.Reason, append(writes, p.withdraw(why), func(tx *store.Tx) error {
 		for _, id := range p.run.Changes {
 			if _, err := tx.PutOrder(id, model.Order{Kind: model.OrderRestore, By: d.By, Reason: why, At: time.Now().UTC()}); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+		longer, err := extension(tx, p.run.ID)
+		if longer.ID == "" {
+			return err
+		}
+		return approval.Withdraw(tx, longer.ID, why)
+	})...)
 }
 
 // restore stops the operation if it must, and waits for the changes' own workers.
-func (p *pass) restore(ctx context.Context) (err error) {
+func (p *pass) restore(ctx context.Context) error {
 	if p.run.Decision.Abort {
-		if p.pool, err = p.pools.read(ctx, p.site, p.run.Pool, p.Poll); err != nil {
+		if stopped, err := p.abort(ctx); model.Refused(err) {
+			p.run.Decision.Abort = false
+			return p.commit(announce(p.alarm("Sluice could not abort the upgrade. %v To do it by hand: %s", err, p.abortCommand())))
+		} else if !stopped {
 			return err
 		}
-		if p.pool.Busy() && p.run.Operation.Aborted.IsZero() {
-			return p.abort(ctx)
-		} else if p.pool.State == "Canceling" {
-			return p.wait("AKS is stopping the upgrade.")
-		}
 	}
-	changes, err := store.Get(p.Store, (*store.Tx).ChangesByID, p.run.Changes)
-	if err != nil {
-		return err
-	}
-	for _, c := range changes {
-		if c.State.Open() {
+	for _, c := range p.changes {
+		// A parked change waits for the next approved PUT, which only a later run can send.
+		if c.State.Open() && !c.Parked {
 			return p.wait("Restoring %s. %s", c.ID, c.Waiting)
 		}
 	}
-	return p.next(model.StepDecide, "no temporary change is in force.")
+	return p.next(model.StepDecide, "every change that can go back now has.")
 }
 
-// abort hits whichever operation is latest, so it first looks that this is the upgrade.
-func (p *pass) abort(ctx context.Context) (err error) {
-	if p.pool, err = p.pools.read(ctx, p.site, p.run.Pool, 0); err != nil {
-		return err
+// abort reports whether there is nothing more to wait for. The call hits whichever
+// operation is latest, so it is sent only on a fresh look that this is the upgrade.
+func (p *pass) abort(ctx context.Context) (bool, error) {
+	op := &p.run.Operation
+	if !op.Aborted.IsZero() {
+		if err := p.readPools(ctx, p.poll); err != nil {
+			return false, err
+		}
+		if (p.upgrading() || p.pool.State == "Canceling") && !p.overdue(op.Aborted) {
+			return false, p.wait("AKS is stopping the upgrade.")
+		}
+		return true, nil
 	}
-	p.run.Operation.Aborted = time.Now().UTC()
-	if !p.upgrading() {
-		return p.commit()
+	if err := p.readPools(ctx, 0); err != nil {
+		return false, err
 	}
-	defer p.pools.forget(p.site)
-	if err := p.site.Azure.Abort(ctx, p.pool.Name); errors.Is(err, aks.ErrBusy) {
-		return p.commit() // It ended first.
-	} else if err != nil {
-		return err
+	if p.upgrading() {
+		if !op.Aborting {
+			op.Aborting = true
+			if err := p.commit(record(p.entry(model.EntryStep, "Asking AKS to abort the upgrade of %s.", p.pool.Name))); err != nil {
+				return false, err
+			}
+		}
+		if err := p.site.Azure.Abort(ctx, p.pool.Name); errors.Is(err, aks.ErrBusy) {
+			return false, fmt.Errorf("the upgrade may have ended first: %w", err)
+		} else if err != nil {
+			return false, err
+		}
+	} else if !op.Aborting || !p.pool.Busy() && !p.pool.Halted() {
+		op.Aborted = time.Now().UTC() // It ended by itself.
+		return false, p.commit()
 	}
-	return p.commit(announce(p.entry(model.EntryStep, "Aborted the upgrade of %s. Nodes that are done stay on %s.", p.pool.Name, p.run.Scope.Version)))
+	op.Aborted = time.Now().UTC()
+	return false, p.commit(announce(p.entry(model.EntryStep, "Aborted the upgrade of %s. Nodes that are done stay on %s.", p.pool.Name, destination(p.run))))
 }
 
-// decide closes the run. A cluster that cannot be read does not keep it open.
-func (p *pass) decide(ctx context.Context) error {
-	changes, err := store.Get(p.Store, (*store.Tx).ChangesByID, p.run.Changes)
-	if err != nil {
-		return err
-	}
-	d := &p.run.Decision
-	for _, c := range changes {
-		if c.State == model.ChangeSuperseded {
-			d.FollowUps = append(d.FollowUps, c.Ending)
-		}
-		if !c.Applied.IsZero() && c.Fix.Lasting != "" {
-			d.FollowUps = append(d.FollowUps, c.Fix.Lasting)
-		}
-	}
-	var writes []write
-	if err := p.look(ctx); err != nil {
-		d.FollowUps = append(d.FollowUps, fmt.Sprintf("Look at the pool yourself. Sluice could not: %s", prose.Sentence(err.Error())))
-	} else {
-		keep, err := p.evidence("after")
-		if err != nil {
-			return err
-		}
-		writes = append(writes, keep)
-		if p.pool.Busy() {
-			d.FollowUps = append(d.FollowUps, fmt.Sprintf("Pool %s is still %s. Sluice did not start that, and left it running.", p.pool.Name, p.pool.State))
-		} else {
-			d.FollowUps = append(d.FollowUps, p.leftovers()...)
-		}
-	}
-	p.run.Closed, p.run.Waiting = time.Now().UTC(), ""
-	e := p.entry(model.EntryDecision, "Run %s closed as %s. %s", p.run.ID, d.Outcome, d.Reason)
-	e.Actor, e.Outcome, e.Notify = d.By, string(d.Outcome), []string{p.run.Owner.ID}
-	// Before the commit, which lets the next run open and turn the watch on again.
-	p.site.Follow(false)
-	return p.commit(append(writes, announce(e))...)
+func (p *pass) abortCommand() string {
+	return fmt.Sprintf("az aks nodepool operation-abort %s --name %s", p.site.Azure.Flags(), p.run.Pool)
 }

@@ -2,69 +2,92 @@ package runbooks
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
-	"github.com/sluice/sluice/internal/snapshot"
-	"github.com/sluice/sluice/runbooks/change"
-	"github.com/sluice/sluice/runbooks/diagnose"
 	"github.com/sluice/sluice/store"
 )
 
-// Forecast diagnoses what is left of a pool's upgrade to a version.
-func Forecast(snap *snapshot.Snapshot, pool model.Pool, version string) model.Forecast {
-	done := map[string]bool{}
-	for _, n := range snap.Pool(pool.Name) {
-		if n.Version() == version {
-			done[n.Name] = true
-		}
+// diagnose posts each forecast that is news, and asks for whatever is not yet approved.
+func (p *pass) diagnose(ctx context.Context) error {
+	if p.resting() {
+		return nil
 	}
-	return diagnose.Check(snap, diagnose.Upgrade{Pool: pool, Done: done})
-}
-
-// diagnose posts the forecast if it is news, and asks for whatever it calls for.
-func (p *pass) diagnose(context.Context) error {
-	f := Forecast(p.snap, p.pool, p.run.Scope.Version)
-	if digest := digestOf(f); digest != p.run.Diagnosis {
-		p.run.Diagnosis = digest
-		if err := p.commit(p.post(f)); err != nil {
+	forecasts, err := p.forecasts(ctx)
+	if err != nil {
+		return err
+	}
+	for _, f := range forecasts {
+		if err := p.post(f); err != nil {
 			return err
 		}
 	}
-	fixes := f.Changes()
-	for _, fix := range fixes {
-		if err := change.Check(p.snap, fix); err != nil {
-			return p.wait("The plan is not safe yet. %v", err)
-		}
+	inHand := forecasts[0]
+	p.run.Examined, p.run.Operation.Minutes, p.run.Needed = time.Now().UTC(), inHand.Minutes, nil
+	for _, fix := range inHand.Changes() {
+		p.run.Needed = append(p.run.Needed, fixDigest(fix))
 	}
-	unaccepted := slices.DeleteFunc(slices.Clone(f.Remaining), func(found model.Finding) bool {
-		return slices.Contains(p.run.Accepted, found.Name())
-	})
-	switch {
-	case len(fixes) == 0 && f.DrainAfterPlan == model.Blocked && p.pool.Busy():
+	if stuck := p.run.Block.Node != "" || p.upgrading() && !p.run.Approved; stuck && len(p.run.Needed) == 0 && inHand.DrainAfterPlan == model.Blocked {
 		// Accepting a block that is already there would not move the drain.
-		return p.wait("No temporary change can safely clear this block. Repair the cause and the run goes on, or defer it.")
-	case len(fixes) == 0 && len(unaccepted) == 0 && p.run.Approved:
-		return p.next(model.StepMakeRoom, "nothing new needs approval.")
+		return p.hold("block", "No temporary change can safely clear this block. Repair the cause and the run goes on, or defer it.")
 	}
-	return p.ask(fixes, unaccepted)
+	switch wants, err := p.wants(forecasts); {
+	case err != nil:
+		return err
+	case len(wants.fixes)+len(wants.findings) > 0 || !p.run.Approved:
+		return p.ask(ctx, wants)
+	}
+	return p.next(model.StepMakeRoom, "nothing new needs approval.")
 }
 
-func (p *pass) post(f model.Forecast) write {
-	seen := p.seen("diagnosis")
-	seen.Forecast = &f
-	names := make([]string, len(f.Findings))
-	for i, found := range f.Findings {
-		names[i] = found.Name()
+// forecasts covers the examined pools. The first is the one in hand, and also
+// carries what concerns the run as a whole.
+func (p *pass) forecasts(ctx context.Context) ([]model.Forecast, error) {
+	o, err := p.outlook(ctx)
+	if err != nil {
+		return nil, err
 	}
-	e := p.entry(model.EntryDiagnosis, "The drain of %s is %s.", f.Pool, f.Verdict)
-	if len(names) > 0 {
+	var all []model.Forecast
+	var takes time.Duration
+	for _, pool := range p.examined() {
+		to, err := p.targetOf(ctx, pool)
+		if err != nil {
+			return nil, err
+		}
+		f := o.forecast(pool, to)
+		all, takes = append(all, f), takes+time.Duration(f.Minutes)*time.Minute
+	}
+	ofRun := p.blind()
+	w := p.run.Scope.Window
+	if has := min(time.Until(w.End), w.End.Sub(w.Start)); takes > has && !p.run.Operation.Running() {
+		ofRun = append(ofRun, model.Finding{
+			Code: model.WindowTooShort, Effect: model.MayBlock, Object: model.Ref{Kind: "Window", Name: p.run.ID},
+			Summary: fmt.Sprintf("The upgrade should take %s, and the window has %s. At its end the upgrade is aborted, with the pool part done.", prose.Duration(takes), prose.Duration(has)),
+			Do:      "Take a longer window, or resume in a second one.",
+		})
+	}
+	all[0].Findings, all[0].Remaining = append(all[0].Findings, ofRun...), append(all[0].Remaining, ofRun...)
+	return all, nil
+}
+
+// post announces a forecast, unless it says what the pool's last one did.
+func (p *pass) post(f model.Forecast) error {
+	if !p.news("forecast "+f.Pool, forecastDigest(f)) {
+		return nil
+	}
+	return p.commit(posting(p.seen("diagnosis"), p.entry(model.EntryDiagnosis, ""), f))
+}
+
+// posting stores a forecast as evidence, and announces it.
+func posting(seen model.Evidence, e model.Entry, f model.Forecast) write {
+	seen.Forecast = &f
+	e.Object, e.Outcome, e.Text = model.Pool{Name: f.Pool}.Ref(), string(f.Verdict), fmt.Sprintf("The upgrade of %s is %s.", f.Pool, f.Verdict)
+	if names := weighty(f); len(names) > 0 {
 		e.Text += " Found: " + prose.List(names, 5) + "."
 	}
-	e.Outcome = string(f.Verdict)
 	return func(tx *store.Tx) error {
 		if err := tx.AddEvidence(&seen, nil); err != nil {
 			return err
@@ -74,15 +97,21 @@ func (p *pass) post(f model.Forecast) write {
 	}
 }
 
-// digestOf leaves out the numbers in the findings, which move all the time.
-func digestOf(f model.Forecast) string {
-	sum := sha256.New()
-	fmt.Fprintln(sum, f.Pool, f.Verdict)
+// weighty names the findings that are more than advice.
+func weighty(f model.Forecast) (names []string) {
 	for _, found := range f.Findings {
-		fmt.Fprintln(sum, found.Name())
+		if found.Effect != model.Advice {
+			names = append(names, found.Name())
+		}
 	}
+	return names
+}
+
+// forecastDigest leaves out the numbers in the findings, which move all the time.
+func forecastDigest(f model.Forecast) string {
+	parts := slices.Sorted(slices.Values(weighty(f)))
 	for _, fix := range f.Changes() {
-		fmt.Fprintln(sum, fix.Summary)
+		parts = append(parts, fixDigest(fix))
 	}
-	return fmt.Sprintf("%.8x", sum.Sum(nil))
+	return digest(f.Verdict, parts)
 }

@@ -6,12 +6,16 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/fleet"
+	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/runbooks/capacity"
+	"github.com/sluice/sluice/runbooks/health"
 	"github.com/sluice/sluice/store"
 )
 
@@ -29,19 +33,37 @@ type Env struct {
 // engine runs the worker of every run.
 type engine struct {
 	Env
-	// Poll is how often an open run reads its pool from Azure.
-	Poll  time.Duration
-	pools poolCache
+	// poll is how often an open run reads Azure and Prometheus.
+	poll    time.Duration
+	started time.Time
+	// memories maps an open run's ID to its *memory.
+	memories sync.Map
 }
 
-// DriveRuns works on runs until ctx ends. Stopping leaves everything as it is: a
-// restart picks up each open run from the store.
+// memory is what a run's worker keeps between passes and can afford to lose. A
+// restart costs some reads, and starts the clocks again.
+type memory struct {
+	// rest is when a step that is held up may next do its costly work.
+	rest time.Time
+	// faulted is when the present string of faults began.
+	faulted time.Time
+	azure   *capacity.Azure
+
+	watch    health.Watch
+	readings []prometheus.Reading
+	read     time.Time
+
+	stalls, concerns, signals, needless health.Clock
+}
+
+// DriveRuns works on runs, and looks out for clusters that have none, until ctx ends.
+// Stopping leaves everything as it is: a restart picks up each open run from the store.
 func DriveRuns(ctx context.Context, env Env) error {
-	e := &engine{Env: env, Poll: env.Config.Azure.Poll.Duration}
-	queue := work.NewQueue("runs")
+	e := &engine{Env: env, poll: env.Config.Azure.Poll.Duration, started: time.Now()}
+	runs, clusters := work.NewQueue("runs"), work.NewQueue("clusters")
 	e.Store.OnCommit(func(c store.Commit) {
 		for _, id := range c.Runs {
-			queue.Add(id)
+			runs.Add(id)
 		}
 	})
 	open, err := store.Read(e.Store, (*store.Tx).OpenRuns)
@@ -49,9 +71,15 @@ func DriveRuns(ctx context.Context, env Env) error {
 		return err
 	}
 	for _, r := range open {
-		queue.Add(r.ID)
+		runs.Add(r.ID)
 	}
-	queue.Run(ctx, e.Log, e.reconcile)
+	for _, site := range e.Fleet {
+		clusters.Add(site.Name)
+	}
+	var lookout sync.WaitGroup
+	lookout.Go(func() { clusters.Run(ctx, e.Log, e.survey) })
+	runs.Run(ctx, e.Log, e.reconcile)
+	lookout.Wait()
 	for _, site := range e.Fleet {
 		site.Follow(false)
 	}

@@ -1,17 +1,19 @@
 package runbooks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
 
@@ -19,11 +21,14 @@ import (
 // most one step and stores it. A restart is therefore the ordinary path.
 type pass struct {
 	*engine
-	run  model.Run
-	site *fleet.Site
-	// pool and snap are the world. Closing steps do without, and read what they can.
-	pool model.Pool
-	snap *snapshot.Snapshot
+	*memory
+	run     model.Run
+	changes []model.Change
+	site    *fleet.Site
+	// The world. A dormant or closing run does without, and reads what it needs.
+	pools []model.Pool
+	pool  model.Pool
+	snap  *snapshot.Snapshot
 }
 
 // A write goes into the same transaction as the run.
@@ -43,86 +48,131 @@ var steps = map[model.Step]func(*pass, context.Context) error{
 }
 
 func (e *engine) reconcile(ctx context.Context, id string) (time.Duration, error) {
-	run, err := store.Get(e.Store, (*store.Tx).Run, id)
-	if err != nil || !run.Open() {
+	p := &pass{engine: e}
+	if err := p.load(id); err != nil {
 		return 0, err
 	}
-	p := &pass{engine: e, run: run}
-	if p.site, err = e.Fleet.Site(run.Cluster); err != nil {
-		return 0, fmt.Errorf("run %s is on a cluster that is no longer configured: %w", id, err)
+	if !p.run.Open() {
+		e.memories.Delete(id)
+		return 0, nil
 	}
-	p.site.Follow(true)
+	kept, _ := e.memories.LoadOrStore(id, &memory{})
+	p.memory = kept.(*memory)
+	if p.site, _ = e.Fleet.Site(p.run.Cluster); p.site == nil {
+		return 0, p.orphan()
+	}
 	if err := p.step(ctx); err != nil {
 		return 0, errors.Join(err, p.delayed(ctx, err))
 	}
-	return min(time.Second, e.Poll), nil
+	if p.dormant() {
+		// A minute at most, so that a jump of the clock is noticed.
+		_, next := window.Checkpoints(p.site.Upgrade, p.run.Scope.Window, time.Now())
+		return max(min(time.Until(next), time.Minute), time.Millisecond), nil
+	}
+	return min(time.Second, e.poll), nil
+}
+
+func (p *pass) load(id string) error {
+	return p.Store.View(func(tx *store.Tx) (err error) {
+		if p.run, err = tx.Run(id); err == nil {
+			p.changes, err = tx.ChangesByID(p.run.Changes)
+		}
+		return err
+	})
 }
 
 func (p *pass) step(ctx context.Context) error {
-	if !p.run.Closing() {
-		// Asked before the world is read: a stop must not wait for a cluster that is down.
-		if d, err := p.interruption(); err != nil {
-			return err
-		} else if d != nil {
-			return p.close(*d)
-		}
-		if err := p.look(ctx); err != nil {
-			return err
-		}
-		if moved, err := p.follow(); moved || err != nil {
-			return err
-		}
+	if p.run.Closing() {
+		return steps[p.run.Step](p, ctx)
+	}
+	// Before the world is read: a stop must not wait for a cluster that is down.
+	if closed, err := p.keepTime(); closed || err != nil {
+		return err
+	}
+	dormant := p.dormant()
+	if p.site.Follow(!dormant); dormant {
+		return steps[p.run.Step](p, ctx)
+	}
+	var noCluster error
+	p.snap, noCluster = p.site.Snapshot(ctx)
+	// Whatever can be read is guarded, even while something else cannot.
+	if moved, err := p.guard(ctx); moved || err != nil {
+		return err
+	}
+	if err := cmp.Or(noCluster, p.readPools(ctx, p.poll)); err != nil {
+		return err
+	}
+	if moved, err := p.follow(); moved || err != nil {
+		return err
 	}
 	return steps[p.run.Step](p, ctx)
 }
 
-func (p *pass) look(ctx context.Context) (err error) {
-	if p.pool, err = p.pools.read(ctx, p.site, p.run.Pool, p.Poll); err != nil {
-		return err
-	}
-	p.snap, err = p.site.Snapshot(ctx)
-	return err
+// early reports whether the window has yet to open.
+func (p *pass) early() bool { return time.Now().Before(p.run.Scope.Window.Start) }
+
+// dormant reports whether only a person or the clock can move the run. That can last
+// for days, and costs no watch and no read of Azure.
+func (p *pass) dormant() bool {
+	return p.early() && !p.run.Operation.Running() && (p.run.Step == model.StepApprove || p.run.Step == model.StepMakeRoom)
 }
 
-// delayed shows a fault on the card. The pass may have changed its copy of the run
-// without storing it, so it starts again from the store.
-func (p *pass) delayed(ctx context.Context, fault error) (err error) {
-	if p.run, err = store.Get(p.Store, (*store.Tx).Run, p.run.ID); err != nil || ctx.Err() != nil {
+func (p *pass) readPools(ctx context.Context, maxAge time.Duration) (err error) {
+	if p.pools, _, err = p.site.Azure.RecentPools(ctx, maxAge); err != nil {
 		return err
 	}
-	const delayed = "Delayed, and trying again: "
-	if strings.HasPrefix(p.run.Waiting, delayed) {
-		return nil // A commit would wake the run at once, and undo the back-off.
+	i := slices.IndexFunc(p.pools, func(pool model.Pool) bool { return pool.Name == p.run.Pool })
+	if i < 0 {
+		return model.Refuse("Azure no longer lists pool %s. Stop the run if it was deleted.", p.run.Pool)
 	}
-	return p.wait(delayed+"%s", prose.Sentence(fault.Error()))
+	p.pool = p.pools[i]
+	return nil
+}
+
+const delayedBy = "Delayed, and trying again: "
+
+// delayed shows a fault on the card, and tells the owner of one that lasts. The pass
+// may have changed its copy of the run without storing it, so it starts again from the store.
+func (p *pass) delayed(ctx context.Context, fault error) error {
+	if err := p.load(p.run.ID); err != nil || ctx.Err() != nil {
+		return err
+	}
+	// Each commit wakes the run at once, so one for every fault would undo the back-off.
+	if p.rest = (time.Time{}); !strings.HasPrefix(p.run.Waiting, delayedBy) || p.faulted.IsZero() {
+		p.faulted = time.Now()
+		return p.wait(delayedBy+"%s", prose.Sentence(fault.Error()))
+	}
+	if time.Since(p.faulted) < p.site.Upgrade.Tolerance.Duration {
+		return nil
+	}
+	e := p.alarm("Run %s has been delayed for %s, and keeps trying. AKS does not wait for it. %s", p.run.ID, prose.Duration(time.Since(p.faulted)), prose.Sentence(fault.Error()))
+	return p.tell("delay", p.faulted.String(), e)
 }
 
 func (p *pass) commit(writes ...write) error {
-	return p.Store.Update(func(tx *store.Tx) error {
+	return p.Store.Update(together(append(writes, func(tx *store.Tx) error { return tx.PutRun(p.run) })))
+}
+
+func together(writes []write) write {
+	return func(tx *store.Tx) error {
 		for _, w := range writes {
 			if err := w(tx); err != nil {
 				return err
 			}
 		}
-		return tx.PutRun(p.run)
-	})
+		return nil
+	}
 }
 
 // next ends the step, with a sentence for the record.
 func (p *pass) next(to model.Step, done string, writes ...write) error {
-	e := p.entry(model.EntryStep, "%s: %s", p.run.Step, done)
-	p.run.Step, p.run.Since, p.run.Waiting = to, time.Now().UTC(), ""
-	return p.commit(append(writes, record(e))...)
+	return p.enter(to, append(writes, record(p.entry(model.EntryStep, "%s: %s", p.run.Step, done)))...)
 }
 
-// wait stays in the step, and shows why.
-func (p *pass) wait(format string, args ...any) error {
-	why := fmt.Sprintf(format, args...)
-	if why == p.run.Waiting {
-		return nil
-	}
-	p.run.Waiting = why
-	return p.commit()
+func (p *pass) enter(step model.Step, writes ...write) error {
+	p.run.Step, p.run.Since, p.run.Waiting = step, time.Now().UTC(), ""
+	p.rest, p.stalls, p.needless = time.Time{}, nil, nil
+	return p.commit(writes...)
 }
 
 // overdue reports whether what began at since has had its time to settle.
@@ -139,41 +189,3 @@ func (p *pass) entry(kind model.EntryKind, format string, args ...any) model.Ent
 
 func record(e model.Entry) write   { return func(tx *store.Tx) error { return tx.Record(e) } }
 func announce(e model.Entry) write { return func(tx *store.Tx) error { return tx.Announce(e) } }
-
-// poolCache spares ARM, whose read limit is shared by the whole subscription. A
-// cluster has one open run, so it keeps one pool a cluster.
-type poolCache struct {
-	mu    sync.Mutex
-	pools map[string]cachedPool
-}
-
-type cachedPool struct {
-	model.Pool
-	read time.Time
-}
-
-func (c *poolCache) read(ctx context.Context, site *fleet.Site, name string, maxAge time.Duration) (model.Pool, error) {
-	c.mu.Lock()
-	cached := c.pools[site.Name]
-	c.mu.Unlock()
-	if cached.Name == name && time.Since(cached.read) < maxAge {
-		return cached.Pool, nil
-	}
-	pool, err := site.Azure.Pool(ctx, name)
-	if err == nil {
-		c.put(site, cachedPool{pool, time.Now()})
-	}
-	return pool, err
-}
-
-// forget is for when Sluice has itself changed the pool.
-func (c *poolCache) forget(site *fleet.Site) { c.put(site, cachedPool{}) }
-
-func (c *poolCache) put(site *fleet.Site, pool cachedPool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.pools == nil {
-		c.pools = map[string]cachedPool{}
-	}
-	c.pools[site.Name] = pool
-}

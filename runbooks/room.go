@@ -2,57 +2,83 @@ package runbooks
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/runbooks/change"
-	"github.com/sluice/sluice/store"
+	"github.com/sluice/sluice/runbooks/window"
 )
 
-// makeRoom has the approved changes applied, in the plan's order, and waits until
-// each has worked.
-func (p *pass) makeRoom(context.Context) error {
-	if start := p.run.Scope.Window.Start; time.Now().Before(start) {
-		return p.wait("Approved. The window opens at %s.", prose.Time(start))
+// makeRoom waits for the window, has the changes that the pool needs applied in the
+// plan's order, and waits until each has worked.
+func (p *pass) makeRoom(ctx context.Context) error {
+	w := p.run.Scope.Window
+	checkpoint, _ := window.Checkpoints(p.site.Upgrade, w, time.Now())
+	switch {
+	case !p.early() && !p.run.Operation.Cleared:
+		return p.clear(ctx)
+	case p.run.Examined.Before(checkpoint) && p.early():
+		return p.next(model.StepCapacity, "checking the plan again, ahead of the window.")
+	case p.early():
+		return p.wait("Approved. The window opens at %s.", prose.Time(w.Start))
+	case p.run.Examined.Before(checkpoint):
+		return p.next(model.StepCapture, "the window is open. Checking the plan again.")
+	case p.run.Guard.Since.IsZero():
+		return p.arm()
 	}
-	changes, err := store.Get(p.Store, (*store.Tx).ChangesByID, p.run.Changes)
-	if err != nil {
-		return err
+	if unsound := p.unsoundSignal(); unsound != "" {
+		return p.wait("%s", unsound)
 	}
 	var active []model.Change
-	for _, c := range changes {
-		switch {
-		case c.Request != p.run.Request:
-		case c.State == model.ChangeActive:
+	for _, digest := range p.run.Needed {
+		switch c := p.planned(digest); {
+		case c.State == model.ChangeActive, c.State == model.ChangeKept:
 			active = append(active, c)
 		case c.State.Open() && c.State != model.ChangeRestoring:
-			return p.have(c)
+			return p.order(c, model.OrderApply, "", "Applying %s.")
 		default:
-			return p.close(model.Decision{Outcome: model.Deferred, Reason: fmt.Sprintf("The plan needs %s, which is not in force. %s", c.ID, c.Ending)})
+			return p.giveWay("The plan needs %s, which is not in force. %s", c.ID, c.Ending)
 		}
 	}
 	for _, c := range active {
 		lack := change.Lacking(p.snap, c.Fix)
-		if lack != "" && p.overdue(c.Applied) {
-			return p.close(model.Decision{Outcome: model.Deferred, Reason: fmt.Sprintf("%s did not work. %s", c.ID, lack)})
+		if lack != "" && p.overdue(slices.MaxFunc([]time.Time{c.Applied, p.run.Since}, time.Time.Compare)) {
+			return p.giveWay("%s did not work. %s", c.ID, lack)
 		} else if lack != "" {
 			return p.wait("%s", lack)
 		}
 	}
+	if err := p.reportEviction(); err != nil {
+		return err
+	}
 	return p.next(model.StepUpgrade, prose.Count(len(active), "temporary change")+" in force.")
 }
 
-// have tells a change's worker that its time has come.
-func (p *pass) have(c model.Change) error {
-	applying := fmt.Sprintf("Applying %s.", c.ID)
-	if p.run.Waiting == applying {
-		return nil
+// clear waits until AKS would take the upgrade, so that no change is in force for nothing.
+func (p *pass) clear(ctx context.Context) error {
+	if !p.run.Operation.Running() {
+		if p.resting() {
+			return nil
+		}
+		plane, err := p.site.Azure.ControlPlane(ctx)
+		if err != nil {
+			return err
+		}
+		behind, busy := compare(plane.Version, p.run.Scope.Version) < 0, slices.IndexFunc(p.pools, model.Pool.Busy)
+		if behind || plane.Busy() || busy >= 0 {
+			p.run.Examined = time.Time{} // What is waited for here changes the cluster.
+		}
+		switch {
+		case plane.Busy():
+			return p.pause("The cluster is %s. The run goes on when that operation ends.", plane.State)
+		case behind:
+			return p.hold("control plane", "Waiting for the control plane, which is still on %s: %s", plane.Version, p.site.Azure.ControlPlaneCommand(p.run.Scope.Version))
+		case busy >= 0:
+			return p.pause("Pool %s is %s. The run goes on when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
+		}
 	}
-	p.run.Waiting = applying
-	return p.commit(func(tx *store.Tx) error {
-		_, err := tx.PutOrder(c.ID, model.Order{Kind: model.OrderApply, By: model.Sluice, At: time.Now().UTC()})
-		return err
-	})
+	p.run.Operation.Cleared = true
+	return p.commit()
 }

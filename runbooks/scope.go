@@ -4,75 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
-	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
-	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/store"
 )
-
-// PoolNames lists a cluster's pools.
-func PoolNames(ctx context.Context, site *fleet.Site) ([]string, error) {
-	pools, err := site.Azure.Pools(ctx)
-	names := make([]string, len(pools))
-	for i, p := range pools {
-		names[i] = p.Name
-	}
-	return names, err
-}
-
-// FindPool reads the pool that someone named, or refuses with the nearest match.
-func FindPool(ctx context.Context, site *fleet.Site, typed string) (model.Pool, error) {
-	names, err := PoolNames(ctx, site)
-	if err != nil {
-		return model.Pool{}, err
-	}
-	name, err := suggest.Pick("pool", typed, names)
-	if err != nil {
-		return model.Pool{}, err
-	}
-	return site.Azure.Pool(ctx, name)
-}
-
-// Targets lists the versions that a run may take the pool to, newest first. A pool
-// that is under way or halted has one: the version that it was heading for.
-func Targets(ctx context.Context, site *fleet.Site, pool model.Pool) ([]string, error) {
-	if pool.Busy() || pool.Halted() {
-		return []string{pool.Version}, nil
-	}
-	offer, err := site.Azure.Offer(ctx, pool.Name)
-	offered := offer.Versions
-	slices.SortFunc(offered, func(a, b string) int {
-		v, err := version.ParseGeneric(b)
-		if err != nil {
-			return 0
-		}
-		order, _ := v.Compare(a)
-		return order
-	})
-	return offered, err
-}
-
-// FindTarget resolves a typed version. 1.34 means the newest patch on offer.
-func FindTarget(ctx context.Context, site *fleet.Site, pool model.Pool, typed string) (string, error) {
-	targets, err := Targets(ctx, site, pool)
-	if err != nil {
-		return "", err
-	}
-	typed = strings.TrimPrefix(strings.ToLower(typed), "v")
-	if i := slices.IndexFunc(targets, func(t string) bool { return strings.HasPrefix(t+".", typed+".") }); i >= 0 {
-		return targets[i], nil
-	}
-	if typed == pool.Version {
-		return "", model.Refuse("Pool %s is already on %s.", pool.Name, typed)
-	}
-	return suggest.Pick("version on offer called", typed, targets)
-}
 
 // Open stores a new run and announces its card. Its worker does the rest.
 func Open(db store.DB, run *model.Run) error {
@@ -84,39 +22,87 @@ func Open(db store.DB, run *model.Run) error {
 		}
 		e := (&pass{run: *run}).entry(model.EntryRun, "%s opened run %s to upgrade %s, from %s to %s.",
 			run.Requester, run.ID, goal(*run), prose.Time(run.Scope.Window.Start), prose.Time(run.Scope.Window.End))
-		e.Actor, e.After = run.Requester, run.Scope.Version
+		if e.Actor, e.After = run.Requester, run.Scope.Version; run.Resumes != "" {
+			e.Text += " It resumes " + run.Resumes + "."
+		}
 		return tx.Announce(e)
 	})
 }
 
 // goal is what follows the word "upgrade".
 func goal(r model.Run) string {
-	return fmt.Sprintf("%s in %s to %s", prose.List(r.Scope.Pools, 5), r.Cluster, r.Scope.Version)
+	return fmt.Sprintf("%s in %s to %s", prose.List(r.Scope.Pools, 5), r.Cluster, destination(r))
 }
 
-// scope finds out whether the upgrade is Sluice's to start or already under way.
-func (p *pass) scope(ctx context.Context) (err error) {
-	if p.pool, err = p.pools.read(ctx, p.site, p.run.Pool, 0); err != nil {
+func destination(r model.Run) string {
+	if r.Scope.Version == model.NodeImage {
+		return "the latest node image"
+	}
+	return r.Scope.Version
+}
+
+// scope fixes the target of the pool in hand, and says what must come before it.
+func (p *pass) scope(ctx context.Context) error {
+	if p.resting() {
+		return nil
+	}
+	nodes := p.nodes()
+	if len(nodes) == 0 && p.pool.Count > 0 && !p.pool.Busy() {
+		return p.hold("nodes", "The cluster shows no node of pool %s. Check that Sluice's kubeconfig points at %s, and that the cluster is running.", p.pool.Name, p.run.Cluster)
+	}
+	to, err := targetOf(ctx, p.site, p.pool, p.run.Scope.Version)
+	if err != nil {
 		return err
 	}
-	done := fmt.Sprintf("%s, with %s as rollback owner.", goal(p.run), p.run.Owner)
+	p.run.Operation.Image = to.image
 	switch {
-	case !p.pool.Busy():
-		return p.next(model.StepCapture, done)
-	case !p.upgrading():
-		return p.wait("Pool %s is %s. The run goes on when that operation ends.", p.pool.Name, p.pool.State)
+	case to.image != "" && slices.ContainsFunc(nodes, func(n *snapshot.Node) bool { return n.Version() != p.pool.Version }):
+		return p.giveWay("Pool %s has an unfinished upgrade to %s, which a new image would resume. Finish that first.", p.pool.Name, p.pool.Version)
+	case p.finished():
+		return p.next(model.StepValidate, p.pool.Name+" is already on the target.")
+	case !p.upgrading() && len(p.run.Done) == 0:
+		if err := p.announceControlPlane(ctx); err != nil {
+			return err
+		}
 	}
-	return p.next(model.StepCapture, done, p.attach())
+	return p.next(model.StepCapture, fmt.Sprintf("%s to %s, with %s as rollback owner.", p.pool.Name, destination(p.run), p.run.Owner))
+}
+
+// announceControlPlane does not wait for it, so that the run can be approved by day.
+func (p *pass) announceControlPlane(ctx context.Context) error {
+	plane, err := p.site.Azure.ControlPlane(ctx)
+	if err != nil {
+		return err
+	}
+	step, removed := ControlPlaneFirst(ctx, p.site, plane, p.run.Scope.Version)
+	if step == "" {
+		return nil
+	}
+	for _, f := range slices.Backward(removed) {
+		step = f.Summary + " " + step
+	}
+	e := p.entry(model.EntryStep, "%s", step)
+	e.Notify = []string{p.run.Owner.ID}
+	return p.tell("control plane", plane.Version, e)
+}
+
+func (p *pass) nodes() []*snapshot.Node { return p.snap.Pool(p.run.Pool) }
+
+func (p *pass) target() target { return target{p.run.Scope.Version, p.run.Operation.Image} }
+
+// heading reports whether ARM has the run's target as the pool's own. That says
+// nothing of the nodes.
+func (p *pass) heading() bool {
+	if p.run.Scope.Version == model.NodeImage {
+		return p.pool.NodeImage == p.run.Operation.Image || p.pool.Upgrading() || p.pool.Halted()
+	}
+	return p.pool.Version == p.run.Scope.Version
 }
 
 // upgrading reports whether AKS is taking the pool to the run's target just now.
-func (p *pass) upgrading() bool {
-	return p.pool.State == "Upgrading" && p.pool.Version == p.run.Scope.Version
-}
+func (p *pass) upgrading() bool { return p.pool.Upgrading() && p.heading() }
 
-func (p *pass) attach() write {
-	p.run.Operation.Attached = true
-	e := p.entry(model.EntryStep, "Attached to the upgrade of %s that was started outside Sluice.", p.pool.Name)
-	e.Outside = true
-	return announce(e)
+// finished reports whether ARM and every node agree that there is nothing left to do.
+func (p *pass) finished() bool {
+	return !p.pool.Busy() && !p.pool.Halted() && p.heading() && len(p.target().done(p.nodes())) == len(p.nodes())
 }

@@ -57,9 +57,13 @@ func (c *Client) Offer(ctx context.Context, pool string) (Offer, error) {
 }
 
 // Upgrade starts or resumes a pool's upgrade and returns at once. It fails with
-// ErrBusy unless the pool is still as it was when seen was read.
+// ErrBusy unless the pool is still as it was when seen was read. It sends seen's
+// MaxSurge too, since a halted pool can be given a new one in no other way.
 func (c *Client) Upgrade(ctx context.Context, seen model.Pool, version string) error {
-	return c.put(ctx, "upgrade pool "+seen.Name, seen, func(p *properties) { p.OrchestratorVersion = &version })
+	return c.put(ctx, "upgrade pool "+seen.Name, seen, func(p *properties) {
+		p.OrchestratorVersion = &version
+		setSurge(p, seen.MaxSurge)
+	})
 }
 
 // SetSurge changes a pool's maxSurge, and returns at once; "" unsets it. It fails
@@ -70,38 +74,50 @@ func (c *Client) SetSurge(ctx context.Context, seen model.Pool, maxSurge string)
 	if seen.Halted() {
 		return fmt.Errorf("%s: %w", doing, ErrHalted)
 	}
-	return c.put(ctx, doing, seen, func(p *properties) {
-		p.UpgradeSettings = new(value(p.UpgradeSettings))
-		if p.UpgradeSettings.MaxSurge = nil; maxSurge != "" {
-			p.UpgradeSettings.MaxSurge = &maxSurge
-		}
-	})
+	return c.put(ctx, doing, seen, func(p *properties) { setSurge(p, maxSurge) })
+}
+
+func setSurge(p *properties, maxSurge string) {
+	p.UpgradeSettings = new(value(p.UpgradeSettings))
+	if p.UpgradeSettings.MaxSurge = nil; maxSurge != "" {
+		p.UpgradeSettings.MaxSurge = &maxSurge
+	}
 }
 
 type properties = armcontainerservice.ManagedClusterAgentPoolProfileProperties
 
-func (c *Client) put(ctx context.Context, doing string, seen model.Pool, edit func(*properties)) error {
+// unchanged reads the pool again, and fails with ErrBusy unless it is idle and as seen.
+func (c *Client) unchanged(ctx context.Context, doing string, seen model.Pool) (armcontainerservice.AgentPool, error) {
 	reply, err := c.pools.Get(ctx, c.group, c.name, seen.Name, nil)
-	if err != nil {
-		return explain(doing, err)
+	if now := c.poolOf(&reply.AgentPool); err == nil && (now.Busy() || now.State != seen.State || now.ETag != seen.ETag) {
+		err = ErrBusy
 	}
+	return reply.AgentPool, explain(doing, err)
+}
+
+func (c *Client) put(ctx context.Context, doing string, seen model.Pool, edit func(*properties)) error {
 	defer c.recent.drop()
-	if now := c.poolOf(&reply.AgentPool); now.Busy() || now.State != seen.State || now.ETag != seen.ETag {
-		return fmt.Errorf("%s: %w", doing, ErrBusy)
+	pool, err := c.unchanged(ctx, doing, seen)
+	if err != nil {
+		return err
 	}
-	edit(reply.Properties)
-	reply.Properties.NodeImageVersion = nil // Sending it back asks for a rollback.
-	options := &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: reply.Properties.ETag}
+	edit(pool.Properties)
+	pool.Properties.NodeImageVersion = nil // Sending it back asks for a rollback.
+	options := &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: pool.Properties.ETag}
 	// The poller is dropped: the pool's own state survives a restart, and says the same.
-	_, err = c.pools.BeginCreateOrUpdate(ctx, c.group, c.name, seen.Name, reply.AgentPool, options)
+	_, err = c.pools.BeginCreateOrUpdate(ctx, c.group, c.name, seen.Name, pool, options)
 	return explain(doing, err)
 }
 
-// UpgradeImage starts taking a pool to the latest node image, and returns at once.
-func (c *Client) UpgradeImage(ctx context.Context, pool string) error {
+// UpgradeImage is Upgrade for the latest node image. The call takes no If-Match.
+func (c *Client) UpgradeImage(ctx context.Context, seen model.Pool) error {
+	doing := "upgrade the node image of pool " + seen.Name
 	defer c.recent.drop()
-	_, err := c.pools.BeginUpgradeNodeImageVersion(ctx, c.group, c.name, pool, nil)
-	return explain("upgrade the node image of pool "+pool, err)
+	if _, err := c.unchanged(ctx, doing, seen); err != nil {
+		return err
+	}
+	_, err := c.pools.BeginUpgradeNodeImageVersion(ctx, c.group, c.name, seen.Name, nil)
+	return explain(doing, err)
 }
 
 // Abort stops whichever operation is the pool's latest, and returns at once.

@@ -60,7 +60,7 @@ var blockedMidway = Scenario{
 	Story: "The forecast is clear, but a team tightens its budget once the run is approved. Sluice notices the block and asks again.",
 	Setup: func(s *Stage) {
 		s.DeployOrders("2")
-		s.Azure.With(sandbox.Cluster, sandbox.Pool, func(p *fakeazure.Pool) { p.Reimage = 1500 * time.Millisecond })
+		s.SetPool(func(p *fakeazure.Pool) { p.Reimage = 1500 * time.Millisecond })
 	},
 	Play: func(s *Stage) {
 		s.Type(sandbox.OnCall, Upgrade)
@@ -122,7 +122,7 @@ var expiry = Scenario{
 	Story: "The nodes are slow and the window runs out. The budget goes back on time, and the upgrade is aborted.",
 	Setup: func(s *Stage) {
 		s.DeployOrders("100%")
-		s.Azure.With(sandbox.Cluster, sandbox.Pool, func(p *fakeazure.Pool) { p.Reimage = time.Hour })
+		s.SetPool(func(p *fakeazure.Pool) { p.Reimage = time.Hour })
 	},
 	Play: func(s *Stage) {
 		s.Type(sandbox.OnCall, Upgrade+" now for 12s")

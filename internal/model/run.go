@@ -48,11 +48,16 @@ type Window struct {
 	End   time.Time `json:"end"`
 }
 
+// NodeImage stands for a version where the goal is the latest node image.
+const NodeImage = "node-image"
+
 // Scope is what a run may do, and when.
 type Scope struct {
-	Pools   []string `json:"pools"`
-	Version string   `json:"version"`
-	Window  Window   `json:"window"`
+	// Pools are taken in this order.
+	Pools []string `json:"pools"`
+	// Version is a Kubernetes version, or NodeImage.
+	Version string `json:"version"`
+	Window  Window `json:"window"`
 }
 
 // Run takes a cluster's pools through one upgrade.
@@ -64,12 +69,15 @@ type Run struct {
 	// Owner answers for the rollback.
 	Owner      Person `json:"owner"`
 	ApprovalID string `json:"approvalId,omitempty"`
+	// Resumes is the run that this one goes on from.
+	Resumes string `json:"resumes,omitempty"`
 
 	Step Step `json:"step"`
 	// Since is when the step began.
 	Since time.Time `json:"since"`
-	// Pool is the one in hand.
-	Pool string `json:"pool"`
+	// Pool is the one in hand, and Done lists those that are finished.
+	Pool string   `json:"pool"`
+	Done []string `json:"done,omitempty"`
 	// Waiting says what holds the step up.
 	Waiting string `json:"waiting,omitempty"`
 
@@ -78,11 +86,20 @@ type Run struct {
 	// Request is the latest request for approval.
 	Request string   `json:"request,omitempty"`
 	Changes []string `json:"changes,omitempty"`
-	// Accepted names the findings that an approver accepted.
+	// Planned maps the digest of each fix that has been asked for to its change.
+	// Needed lists the digests that the pool in hand needs, in the plan's order.
+	Planned map[string]string `json:"planned,omitempty"`
+	Needed  []string          `json:"needed,omitempty"`
+	// Accepted names the findings that an approver accepted, and Outages the objects
+	// of those that cost downtime.
 	Accepted []string `json:"accepted,omitempty"`
-	// Diagnosis is a digest of the last diagnosis posted, so that only news is.
-	Diagnosis string `json:"diagnosis,omitempty"`
+	Outages  []Ref    `json:"outages,omitempty"`
+	// Examined is when the plan was last held against the cluster.
+	Examined time.Time `json:"examined,omitzero"`
+	// Said holds a digest of what was last announced on each topic, so that only news is.
+	Said map[string]string `json:"said,omitempty"`
 
+	Guard     Guard     `json:"guard,omitzero"`
 	Operation Operation `json:"operation,omitzero"`
 	Progress  Progress  `json:"progress,omitzero"`
 	Block     Block     `json:"block,omitzero"`
@@ -99,32 +116,64 @@ func (r Run) Open() bool { return r.Closed.IsZero() }
 // Closing reports whether the run's outcome is settled.
 func (r Run) Closing() bool { return r.Decision.Outcome != "" }
 
+// Left lists the pools that are not finished, the one in hand first.
+func (r Run) Left() []string { return r.Scope.Pools[len(r.Done):] }
+
+// Guard is what the stop conditions are measured against.
+type Guard struct {
+	// Since is when they began to be watched.
+	Since time.Time `json:"since"`
+	// Unwell lists what was in trouble then, and has been ever since.
+	Unwell    []Ref              `json:"unwell,omitempty"`
+	Baselines map[string]float64 `json:"baselines,omitempty"`
+	// Concern is what will stop the run if it lasts.
+	Concern string `json:"concern,omitempty"`
+}
+
 // Operation is what a run knows of the AKS operation on its pool.
 type Operation struct {
+	// Image is the node image to go to, if that is the goal.
+	Image string `json:"image,omitempty"`
+	// Minutes is the forecast's estimate.
+	Minutes int `json:"minutes,omitempty"`
+	// Cleared is set once the control plane is known to allow the upgrade.
+	Cleared bool `json:"cleared,omitempty"`
 	// Attached means that someone else started it.
 	Attached bool `json:"attached,omitempty"`
 	// ETag is the pool's version when Sluice set out to start the operation. It is
 	// stored first, so that after a crash a changed eTag shows that the call landed.
 	ETag    string    `json:"eTag,omitempty"`
 	Started time.Time `json:"started,omitzero"`
-	Aborted time.Time `json:"aborted,omitzero"`
+	// Cordoned lists the nodes that someone had cordoned before it started.
+	Cordoned []string `json:"cordoned,omitempty"`
+	// Aborting is stored before the abort is sent, and Aborted after.
+	Aborting bool      `json:"aborting,omitempty"`
+	Aborted  time.Time `json:"aborted,omitzero"`
 }
+
+// Running reports whether the operation has been seen to start.
+func (o Operation) Running() bool { return !o.Started.IsZero() }
 
 // Progress is read from the nodes: ARM reports the target version from the start.
 type Progress struct {
 	Done  int `json:"done"`
 	Total int `json:"total"`
-	// Draining is the cordoned node.
-	Draining string `json:"draining,omitempty"`
+	// Before is how many were done when the run began to follow them.
+	Before int `json:"before,omitempty"`
+	// Left names the nodes still to do. They keep their names when reimaged.
+	Left []string `json:"left,omitempty"`
+	// Draining names the nodes that are cordoned for their drain.
+	Draining []string `json:"draining,omitempty"`
+	// Ends estimates when the pool will be done.
+	Ends time.Time `json:"ends,omitzero"`
 }
 
-// Block is a drain that is not moving.
+// Block is a drain that has stood still for the configured patience. With no pods,
+// it is a new node that has not become Ready.
 type Block struct {
 	Node  string    `json:"node"`
 	Pods  []string  `json:"pods"`
 	Since time.Time `json:"since"`
-	// Diagnosed is set once patience has run out and the block has been looked into.
-	Diagnosed bool `json:"diagnosed,omitempty"`
 }
 
 // Decision is how and why a run ends.

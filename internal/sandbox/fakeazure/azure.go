@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/sluice/sluice/internal/sandbox/kube"
 	"github.com/sluice/sluice/internal/sandbox/upgrader"
@@ -176,13 +177,13 @@ func (a *Azure) upgrade(p *Pool, version string) {
 		MaxSurge: p.nodes(cmp.Or(p.MaxSurge, "10%")), MaxUnavailable: p.nodes(p.MaxUnavailable),
 		Spot: p.Spot, Quarantine: p.Quarantine, SickSurge: p.SickSurge,
 		Reimage: func(ctx context.Context) {
-			a.mu.Lock()
-			done := time.After(p.Reimage)
-			a.mu.Unlock()
-			select {
-			case <-done:
-			case <-ctx.Done():
-			}
+			// Read again and again, so that a scenario can hold a node away and then let it go.
+			began := time.Now()
+			_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+				a.mu.Lock()
+				defer a.mu.Unlock()
+				return time.Since(began) >= p.Reimage, nil
+			})
 		},
 	}
 	run := u.Run

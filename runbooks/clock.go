@@ -1,0 +1,133 @@
+package runbooks
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/runbooks/approval"
+	"github.com/sluice/sluice/runbooks/window"
+	"github.com/sluice/sluice/store"
+)
+
+// keepTime carries out orders, extensions and the window's end, from the store alone.
+// It reports whether it closed the run.
+func (p *pass) keepTime() (bool, error) {
+	var stop, postpone *model.Order
+	var longer model.Request
+	err := p.Store.View(func(tx *store.Tx) (err error) {
+		if stop, err = tx.Order(p.run.ID, model.OrderStop); err != nil {
+			return err
+		}
+		if postpone, err = tx.Order(p.run.ID, model.OrderDefer); err != nil {
+			return err
+		}
+		longer, err = extension(tx, p.run.ID)
+		return err
+	})
+	switch w := &p.run.Scope.Window; {
+	case err != nil:
+		return false, err
+	case stop != nil:
+		return true, p.close(model.Decision{Outcome: model.GivenUp, By: stop.By, Reason: stop.Reason, Abort: true})
+	case postpone != nil:
+		return true, p.close(model.Decision{Outcome: model.Deferred, By: postpone.By, Reason: postpone.Reason, Abort: true})
+	case unadopted(longer, p.run):
+		e := p.entry(model.EntryStep, "The window now ends at %s (%s).", prose.Time(longer.Upgrade.Window.End), longer.ID)
+		e.Before, e.After, e.ApprovalID = prose.Time(w.End), prose.Time(longer.Upgrade.Window.End), longer.ApprovalID
+		w.End = longer.Upgrade.Window.End
+		return false, p.commit(announce(e))
+	case p.run.Step > model.StepUpgrade:
+		return false, nil // AKS has finished, and validating disturbs nothing.
+	case time.Now().Before(w.End):
+		return p.keepChanges()
+	case p.run.Step == model.StepApprove:
+		return true, p.giveWay("The window ended before anyone answered %s.", p.run.Request)
+	}
+	return true, p.giveWay("The window ended.")
+}
+
+// keepChanges stops the run if something undid one of its changes, since making it
+// again would start a fight. Otherwise it warns of the window's end.
+func (p *pass) keepChanges() (bool, error) {
+	for _, c := range p.changes {
+		if c.Outside && c.State == model.ChangeRestored {
+			return true, p.giveWay("%s was undone outside Sluice. %s", c.ID, c.Ending)
+		}
+	}
+	return false, p.warn()
+}
+
+// warn leaves time to have an extension approved.
+func (p *pass) warn() error {
+	w, ends := p.run.Scope.Window, p.run.Progress.Ends
+	if !p.run.Approved || time.Until(w.End) > min(p.site.Upgrade.Warn.Duration, w.End.Sub(w.Start)/2) {
+		return nil
+	}
+	outlook := prose.Count(len(p.run.Left()), "pool") + " to go."
+	if !ends.IsZero() {
+		outlook = fmt.Sprintf("%s has %d of %s done, and should finish at about %s.", p.run.Pool, p.run.Progress.Done, prose.Count(p.run.Progress.Total, "node"), prose.Time(ends))
+	}
+	then := "aborts the upgrade and restores every change"
+	if p.run.Operation.Attached {
+		then = "restores every change, and leaves the upgrade running"
+	}
+	e := p.alarm("The window of %s ends in %s. Sluice then %s. %s", p.run.ID, prose.Duration(time.Until(w.End)), then, outlook)
+	e.Offers = []model.Offer{{Label: "Extend", Command: []string{"extend", p.run.ID}}}
+	return p.tell("window", w.End.String(), e)
+}
+
+// extension returns the latest request for a longer window, or the zero Request.
+func extension(tx *store.Tx, run string) (model.Request, error) {
+	order, err := tx.Order(run, model.OrderAmend)
+	if order == nil {
+		return model.Request{}, err
+	}
+	return tx.Request(order.Request)
+}
+
+func unadopted(longer model.Request, run model.Run) bool {
+	return longer.State == model.RequestApproved && longer.Upgrade.Window.End.After(run.Scope.Window.End)
+}
+
+// Extend asks the approvers for a longer window, and as much more time for the run's changes.
+func Extend(db store.DB, cluster *config.Cluster, id string, by model.Person, more time.Duration) (request model.Request, err error) {
+	err = db.Update(func(tx *store.Tx) error {
+		run, err := tx.Run(id)
+		if err != nil {
+			return err
+		}
+		earlier, err := extension(tx, run.ID)
+		switch {
+		case err != nil:
+			return err
+		case run.Closing() || !time.Now().Before(run.Scope.Window.End):
+			return model.Refuse("Run %s has ended. To go on in a new window: resume %[1]s", run.ID)
+		case !run.Approved:
+			return model.Refuse("Run %s is not approved yet. Have that answered first, or stop it and open it with a longer window.", run.ID)
+		case earlier.State == model.RequestPending, unadopted(earlier, run):
+			return model.Refuse("%s already asks for more time for %s. Have it approved or denied first.", earlier.ID, run.ID)
+		}
+		scope := run.Scope
+		scope.Window.End = scope.Window.End.Add(more)
+		if err := window.Allowed(cluster.Upgrade, scope.Window, time.Now()); err != nil {
+			return err
+		}
+		changes, err := tx.ChangesByID(run.Changes)
+		if err != nil {
+			return err
+		}
+		request = model.Request{
+			Run: run.ID, Requester: by, ApprovalID: run.ApprovalID, Upgrade: &scope, Lapses: run.Scope.Window.End,
+			Title:     fmt.Sprintf("Extend the window of %s in %s by %s", run.ID, run.Cluster, prose.Duration(more)),
+			Otherwise: "The window ends as planned, and the run is deferred if it has not finished.",
+		}
+		if err := approval.AskLonger(tx, cluster, &request, changes, scope.Window.End); err != nil {
+			return err
+		}
+		return tx.ReplaceOrder(run.ID, model.Order{Kind: model.OrderAmend, By: by, Request: request.ID, At: time.Now().UTC()})
+	})
+	return request, err
+}

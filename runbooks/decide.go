@@ -1,0 +1,72 @@
+package runbooks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
+)
+
+// decide closes the run. A cluster that cannot be read does not keep it open.
+func (p *pass) decide(ctx context.Context) error {
+	d := &p.run.Decision
+	for _, c := range p.changes {
+		switch {
+		case c.State == model.ChangeSuperseded:
+			d.FollowUps = append(d.FollowUps, c.Ending)
+		case c.State.Open():
+			d.FollowUps = append(d.FollowUps, fmt.Sprintf("%s is not restored yet. %s", c.ID, c.Waiting))
+		}
+		if !c.Applied.IsZero() && c.Fix.Lasting != "" && c.State != model.ChangeKept {
+			d.FollowUps = append(d.FollowUps, c.Fix.Lasting)
+		}
+	}
+	var writes []write
+	var unread error
+	p.snap, unread = p.site.Snapshot(ctx)
+	if unread = cmp.Or(unread, p.readPools(ctx, p.poll)); ctx.Err() != nil {
+		return ctx.Err()
+	} else if unread != nil {
+		d.FollowUps = append(d.FollowUps, "Look at the pool yourself. Sluice could not: "+prose.Sentence(unread.Error()))
+	} else {
+		keep, err := p.evidence("after")
+		if err != nil {
+			return err
+		}
+		writes = append(writes, keep)
+		if p.pool.Upgrading() {
+			d.FollowUps = append(d.FollowUps, fmt.Sprintf("Pool %s is still upgrading, and Sluice no longer watches it. To stop it: %s", p.pool.Name, p.abortCommand()))
+		} else if !p.pool.Busy() {
+			d.FollowUps = append(d.FollowUps, p.leftovers()...)
+		}
+	}
+	// Before the commit, which lets the next run open and turn the watch on again.
+	p.site.Follow(false)
+	return p.end(writes...)
+}
+
+// end records the decision.
+func (p *pass) end(writes ...write) error {
+	d := p.run.Decision
+	p.run.Closed, p.run.Waiting = time.Now().UTC(), ""
+	e := p.entry(model.EntryDecision, "Run %s closed as %s. %s", p.run.ID, d.Outcome, d.Reason)
+	e.Actor, e.Outcome, e.Notify = d.By, string(d.Outcome), []string{p.run.Owner.ID}
+	if d.Outcome == model.Deferred {
+		e.Offers = []model.Offer{{Label: "Resume", Command: []string{"resume", p.run.ID}}}
+	}
+	return p.commit(append(writes, announce(e))...)
+}
+
+// orphan closes a run whose cluster was taken out of the configuration. Its changes'
+// own workers keep raising the alarm.
+func (p *pass) orphan() error {
+	if !p.run.Closing() {
+		return p.giveWay("%s is no longer in Sluice's configuration.", p.run.Cluster)
+	}
+	p.run.Step = model.StepDecide
+	p.run.Decision.FollowUps = append(p.run.Decision.FollowUps, "Sluice cannot reach the cluster, so it has aborted and restored nothing. Configure it again, or run sluice restore --all.")
+	return p.end()
+}

@@ -1,0 +1,163 @@
+package runbooks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prometheus"
+	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/runbooks/health"
+)
+
+// breach is a stop condition that holds just now.
+type breach struct {
+	text  string
+	since time.Time
+	grace time.Duration
+}
+
+// arm starts the stop conditions. What is already unwell is not the upgrade's doing.
+func (p *pass) arm() error {
+	guard := &p.run.Guard
+	guard.Since = time.Now().UTC()
+	for _, c := range p.watch.Concerns(p.snap, p.run.Pool, guard.Since, p.site.Upgrade.Floors) {
+		guard.Unwell = append(guard.Unwell, c.Subjects...)
+	}
+	slices.SortFunc(guard.Unwell, model.Ref.Compare)
+	guard.Unwell = slices.Compact(guard.Unwell)
+	return p.commit(record(p.entry(model.EntryStep, "Watching the stop conditions, with %s. Already unwell, and so exempt: %s.",
+		prose.Count(len(p.site.Prometheus.Signals), "signal"), cmp.Or(prose.List(guard.Unwell, 10), "nothing"))))
+}
+
+// guard stops the run for a breach that has outlasted its grace. It reports whether it moved the run.
+func (p *pass) guard(ctx context.Context) (bool, error) {
+	guard := &p.run.Guard
+	if guard.Since.IsZero() {
+		return false, nil
+	}
+	before := digest(*guard)
+	breaches := slices.Concat(p.clusterBreaches(), p.signalBreaches(ctx))
+	guard.Concern = ""
+	for _, b := range breaches {
+		if lasted := time.Since(b.since); lasted >= b.grace {
+			reason := fmt.Sprintf("A stop condition held for %s. %s", prose.Duration(lasted), b.text)
+			return true, p.close(model.Decision{Outcome: model.Deferred, Reason: reason}, announce(p.alarm("Stopping %s. %s", p.run.ID, reason)))
+		} else if lasted >= b.grace/4 && guard.Concern == "" {
+			guard.Concern = fmt.Sprintf("%s The run stops at %s unless that clears.", b.text, prose.Time(b.since.Add(b.grace)))
+		}
+	}
+	if len(p.blind()) > 0 && (p.run.Step == model.StepMakeRoom || p.run.Step == model.StepUpgrade) {
+		return true, p.next(model.StepDiagnose, "a signal cannot be read, so going on needs approval.")
+	}
+	if digest(*guard) == before {
+		return false, nil
+	}
+	return false, p.commit()
+}
+
+func (p *pass) clusterBreaches() (breaches []breach) {
+	if p.snap == nil {
+		p.concerns = nil // Nobody knows that they held without a break.
+		return nil
+	}
+	guard, cfg := &p.run.Guard, p.site.Upgrade
+	all := p.watch.Concerns(p.snap, p.run.Pool, guard.Since, cfg.Floors)
+	unwell := map[model.Ref]bool{}
+	for _, c := range all {
+		for _, subject := range c.Subjects {
+			unwell[subject] = true
+		}
+	}
+	guard.Unwell = slices.DeleteFunc(guard.Unwell, func(r model.Ref) bool { return !unwell[r] })
+	exempt := slices.Concat(guard.Unwell, p.run.Outages)
+	// The accepted outage of a spot pool is that of every workload on it.
+	spot := slices.Contains(p.run.Outages, model.Pool{Name: p.run.Pool}.Ref())
+	all = slices.DeleteFunc(all, func(c health.Concern) bool { return c.Unrelated || c.Within(exempt) || spot && !c.Starting })
+	keys := make([]string, len(all))
+	for i, c := range all {
+		keys[i] = c.Object.String()
+	}
+	p.concerns.Tick(time.Now(), keys...)
+	for i, c := range all {
+		b := breach{c.Text, p.concerns[keys[i]], cfg.Tolerance.Duration}
+		if c.Starting {
+			b.grace = cfg.Settle.Duration
+		}
+		breaches = append(breaches, b)
+	}
+	return breaches
+}
+
+// readSignals reads them once a poll, and keeps each baseline as first found: the
+// upgrade may move Prometheus, and its past with it.
+func (p *pass) readSignals(ctx context.Context) {
+	if time.Since(p.read) < p.poll {
+		return
+	}
+	guard := &p.run.Guard
+	p.readings, p.read = p.site.Metrics.Read(ctx, p.site.Prometheus, guard.Baselines), time.Now()
+	var keys []string
+	for _, r := range p.readings {
+		if r.Baseline != nil {
+			if guard.Baselines == nil {
+				guard.Baselines = map[string]float64{}
+			}
+			guard.Baselines[r.Name] = *r.Baseline
+		}
+		switch {
+		case r.Breach != "":
+			keys = append(keys, "breach "+r.Name)
+		case r.Err != nil:
+			// Only a sound reading ends a breach, or one that flickers would never stop the run.
+			if keys = append(keys, "blind "+r.Name); !p.signals["breach "+r.Name].IsZero() {
+				keys = append(keys, "breach "+r.Name)
+			}
+		}
+	}
+	p.signals.Tick(time.Now(), keys...)
+}
+
+func (p *pass) signalBreaches(ctx context.Context) (breaches []breach) {
+	p.readSignals(ctx)
+	for _, r := range p.readings {
+		if r.Breach != "" {
+			breaches = append(breaches, breach{r.Breach, p.signals["breach "+r.Name], cmp.Or(r.For, p.site.Upgrade.Tolerance).Duration})
+		}
+	}
+	return breaches
+}
+
+func unreadable(r prometheus.Reading) model.Finding {
+	return model.Finding{
+		Code: model.SignalUnreadable, Effect: model.MayBlock, Object: model.Ref{Kind: "Signal", Name: strings.ReplaceAll(r.Name, "/", " ")},
+		Summary: prose.Sentence(fmt.Sprintf("Sluice would go on blind, since %v", r.Err)), Do: "Repair Prometheus, or watch the service yourself.",
+	}
+}
+
+// blind lists the signals that have been unreadable for too long, and that nobody has agreed to do without.
+func (p *pass) blind() (found []model.Finding) {
+	for _, r := range p.readings {
+		if r.Err != nil && time.Since(p.signals["blind "+r.Name]) >= p.site.Upgrade.Tolerance.Duration && !slices.Contains(p.run.Accepted, unreadable(r).Name()) {
+			found = append(found, unreadable(r))
+		}
+	}
+	return found
+}
+
+// unsoundSignal says why the signals are not known to be at baseline, or "".
+func (p *pass) unsoundSignal() string {
+	for _, r := range p.readings {
+		if r.Breach != "" {
+			return r.Breach
+		}
+		if r.Err != nil && !slices.Contains(p.run.Accepted, unreadable(r).Name()) {
+			return fmt.Sprintf("Signal %s cannot be read.", r.Name)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,75 @@
+package runbooks
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sluice/sluice/internal/aks"
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
+)
+
+// start asks AKS at most once for each eTag, whatever crashes in between. follow
+// sees that it has begun.
+func (p *pass) start(ctx context.Context) error {
+	op, busy := &p.run.Operation, slices.IndexFunc(p.pools, model.Pool.Busy)
+	switch {
+	case p.finished():
+		return p.next(model.StepValidate, p.pool.Name+" is already on the target.")
+	case busy >= 0:
+		return p.wait("Pool %s is %s. The upgrade starts when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
+	case p.resting():
+		return nil
+	case p.pool.Terraform && op.Image == "" && !p.heading():
+		return p.hold("terraform", "Terraform manages %s, and the room is made. Merge and apply orchestrator_version = %q for that pool. Sluice follows the upgrade once it starts.", p.pool.Name, p.run.Scope.Version)
+	}
+	first := op.ETag != p.pool.ETag
+	if first {
+		e := p.entry(model.EntryStep, "Asking AKS to upgrade %s to %s.", p.pool.Name, destination(p.run))
+		if e.Before, e.After = p.pool.Version, p.run.Scope.Version; op.Image != "" {
+			e.Before, e.After = p.pool.NodeImage, op.Image
+		}
+		op.ETag, op.Cordoned = p.pool.ETag, nil
+		for _, n := range p.nodes() {
+			if n.Cordoned() && !p.pool.Halted() {
+				op.Cordoned = append(op.Cordoned, n.Name)
+			}
+		}
+		p.countNodes()
+		if err := p.commit(record(e)); err != nil {
+			return err
+		}
+	}
+	err := p.send(ctx)
+	if first && (model.Refused(err) || errors.Is(err, aks.ErrBusy)) {
+		op.ETag = "" // It did not land, so whatever runs now is not Sluice's to abort.
+	}
+	switch {
+	case model.Refused(err):
+		return p.giveWay("%s", prose.Sentence(err.Error()))
+	case errors.Is(err, aks.ErrBusy):
+		p.rest, p.run.Waiting = time.Now().Add(restPolls*p.poll), "Another operation got there first. Sluice will try again."
+		return p.commit()
+	}
+	return err
+}
+
+func (p *pass) send(ctx context.Context) error {
+	pool := p.pool
+	for _, c := range p.changes {
+		// Its own PUT would have resumed the pool before the room was made.
+		if pool.Halted() && c.State == model.ChangeActive && c.Fix.Kind == model.SetSurge && c.Fix.Subject == pool.Ref() {
+			pool.MaxSurge = strconv.Itoa(c.Fix.MaxSurge)
+		}
+	}
+	switch {
+	case p.run.Operation.Image == "":
+		return p.site.Azure.Upgrade(ctx, pool, p.run.Scope.Version)
+	case pool.MaxSurge != p.pool.MaxSurge:
+		return p.site.Azure.Upgrade(ctx, pool, pool.Version)
+	}
+	return p.site.Azure.UpgradeImage(ctx, pool)
+}
