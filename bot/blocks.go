@@ -30,6 +30,8 @@ var (
 const (
 	// maxLead keeps the part that is never cut from filling a message by itself.
 	maxLead = 900
+	// maxText is what a text object holds. Rich text has no stated limit, so it keeps to the same.
+	maxText = 3000
 	// maxValue is what a button can carry.
 	maxValue = 2000
 	// A view of more than airy blocks is packed, up to packed paragraphs to a block.
@@ -151,7 +153,7 @@ func elementsOf(b view.Block) []slack.RichTextElement {
 
 func section(text view.Text) *slack.RichTextSection {
 	s := slack.NewRichTextSection()
-	for _, span := range text {
+	for _, span := range text.Chunk(maxText) {
 		shown := view.Printable(span.Text)
 		var element slack.RichTextSectionElement = slack.NewRichTextSectionTextElement(shown, nil)
 		switch span.Style {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/store"
@@ -23,7 +24,8 @@ const headEvery = 24 * time.Hour
 func openRecord(env runbooks.Env) {
 	env.Store.OnCommit(func(c store.Commit) {
 		for _, e := range c.Entries {
-			env.Log.Info("audit", "entry", e)
+			line, _ := json.Marshal(e) // It has just been stored as JSON.
+			env.Log.Info("audit", "entry", json.RawMessage(view.PrintableJSON(line)))
 		}
 	})
 	settings, _ := json.Marshal(env.Config) // It was decoded from JSON.

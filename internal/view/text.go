@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -122,6 +123,18 @@ func (t Text) Clip(limit int) Text {
 		}
 	}
 	return clipped
+}
+
+// Chunk cuts each span into spans of at most limit characters.
+func (t Text) Chunk(limit int) Text {
+	var chunked Text
+	for _, s := range t {
+		for part := range slices.Chunk([]rune(s.Text), limit) {
+			s.Text = string(part)
+			chunked = append(chunked, s)
+		}
+	}
+	return chunked
 }
 
 // String is the text without its styles.

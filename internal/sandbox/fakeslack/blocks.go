@@ -164,3 +164,17 @@ func checkView(v View) string {
 	}
 	return check(v.Blocks, 100)
 }
+
+// Vet returns what Slack would refuse in a message, or in a modal sent in an
+// acknowledgement, or "".
+func Vet(text string, blocks, modal []byte) string {
+	var w Workspace
+	if _, code := w.content(text, string(blocks)); code != "" {
+		return w.faults[0]
+	}
+	var v View
+	if json.Unmarshal(modal, &v) != nil || len(modal) >= maxAck {
+		return "a modal that no acknowledgement can carry"
+	}
+	return checkView(v)
+}
