@@ -56,7 +56,7 @@ func serveState(s *show, w http.ResponseWriter, r *http.Request) (err error) {
 		now.User = roles[0]
 	}
 	for _, m := range s.Slack.Messages() {
-		if m.For != "" && m.For != now.User {
+		if m.Deleted || m.For != "" && m.For != now.User {
 			continue
 		}
 		seen := message{TS: m.TS, Thread: m.Thread, Broadcast: m.Broadcast, Private: m.For != "", Text: m.Text, Blocks: m.Blocks}
