@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/sluice/sluice/internal/demo"
 	"github.com/sluice/sluice/internal/sandbox"
@@ -36,6 +37,7 @@ type message struct {
 	Thread    string            `json:"thread,omitempty"`
 	Broadcast bool              `json:"broadcast,omitempty"`
 	Private   bool              `json:"private,omitempty"`
+	Direct    bool              `json:"direct,omitempty"`
 	Text      string            `json:"text"`
 	Blocks    []fakeslack.Block `json:"blocks,omitempty"`
 	File      string            `json:"file,omitempty"`
@@ -59,7 +61,8 @@ func serveState(s *show, w http.ResponseWriter, r *http.Request) (err error) {
 		if m.Deleted || m.For != "" && m.For != now.User {
 			continue
 		}
-		seen := message{TS: m.TS, Thread: m.Thread, Broadcast: m.Broadcast, Private: m.For != "", Text: m.Text, Blocks: m.Blocks}
+		seen := message{TS: m.TS, Thread: m.Thread, Broadcast: m.Broadcast, Text: m.Text, Blocks: m.Blocks}
+		seen.Private, seen.Direct = m.For != "", strings.HasPrefix(m.Channel, "D")
 		if m.File != nil {
 			seen.File = m.File.Name
 		}

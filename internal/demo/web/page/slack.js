@@ -26,7 +26,7 @@ function message(m, state, page) {
     el("img", { src: "icon.svg", alt: "" }),
     el(`div.said.${m.private ? "private" : ""}`,
       el("header", el("strong", "Sluice"), el("span.app", "APP"), el("time", clock(parseInt(m.ts))),
-        m.private && el("span", "Only visible to you"), m.echo && open(m.thread, "replied to a thread")),
+        m.private && el("span", m.direct ? "Direct message" : "Only visible to you"), m.echo && open(m.thread, "replied to a thread")),
       m.blocks ? blocks(m.blocks, surface(state, page, m.ts)) : el("p.rich", m.text),
       m.file && el("a.file", { href: "files/" + m.ts, target: "_blank" }, m.file),
       m.replies > 0 && open(m.ts, count(m.replies, "reply", "replies"))),
