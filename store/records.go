@@ -69,13 +69,20 @@ func (tx *Tx) ChangesByID(ids []string) ([]model.Change, error) {
 }
 
 // OpenChanges lists the changes that have not closed, oldest first.
-func (tx *Tx) OpenChanges() ([]model.Change, error) { return changes.open(tx) }
+func (tx *Tx) OpenChanges() ([]model.Change, error) {
+	watched, err := tx.WatchedChanges()
+	return slices.DeleteFunc(watched, func(c model.Change) bool { return c.Settling }), err
+}
+
+// WatchedChanges lists the open changes, and the restored ones that have yet to settle.
+func (tx *Tx) WatchedChanges() ([]model.Change, error) { return changes.open(tx) }
 
 // Changes yields every change, newest first.
 func (tx *Tx) Changes() iter.Seq2[model.Change, error] { return changes.all(tx) }
 
 // AddChange gives the change its ID and stores it. An object has one open change
-// at a time: a second would take the first one's new value for the old.
+// at a time: a second would take the first one's new value for the old. One that
+// only has to be restored is always taken.
 func (tx *Tx) AddChange(c *model.Change) error {
 	open, err := tx.OpenChanges()
 	if err != nil {
@@ -83,7 +90,7 @@ func (tx *Tx) AddChange(c *model.Change) error {
 	}
 	for _, other := range open {
 		for _, ref := range c.Fix.Touches() {
-			if other.Cluster == c.Cluster && slices.Contains(other.Fix.Touches(), ref) {
+			if c.State != model.ChangeRestoring && other.Cluster == c.Cluster && slices.Contains(other.Fix.Touches(), ref) {
 				return model.Refuse("%s already has change %s (%s). Restore that one first.", ref, other.ID, other.State)
 			}
 		}
@@ -97,7 +104,7 @@ func (tx *Tx) AddChange(c *model.Change) error {
 // PutChange stores a change. Only the change's worker may call it.
 func (tx *Tx) PutChange(c model.Change) error {
 	tx.touch(c.ID, c.Run)
-	return errors.Join(changes.put(tx, c.ID, c, c.State.Open()), tx.markStale(c.Run), tx.markStale(c.Request), tx.markStale(c.Amended))
+	return errors.Join(changes.put(tx, c.ID, c, c.State.Open() || c.Settling), tx.markStale(c.Run), tx.markStale(c.Request), tx.markStale(c.Amended))
 }
 
 // Request returns a request for approval, or refuses if there is none by that ID.

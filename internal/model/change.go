@@ -76,6 +76,8 @@ type Change struct {
 	Applied  time.Time `json:"applied,omitzero"`
 	// Pushed is when Git was last brought into line, with the change or its undo.
 	Pushed time.Time `json:"pushed,omitzero"`
+	// Overrode is set once a restore through Git has also patched the object.
+	Overrode bool `json:"overrode,omitempty"`
 	// Warned is the expiry of which the owner was last warned.
 	Warned time.Time `json:"warned,omitzero"`
 	// Ended is when the restore began.
@@ -107,7 +109,7 @@ func (c *Change) Move(to ChangeState, now time.Time) error {
 	case to == ChangeActive:
 		c.Applied = now.UTC()
 	case to == ChangeRestoring:
-		c.Ended = now.UTC()
+		c.Ended, c.Pushed = now.UTC(), time.Time{}
 	case !to.Open():
 		c.Closed = now.UTC()
 	}

@@ -3,8 +3,12 @@ package model
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // FixKind says what a fix does.
@@ -36,6 +40,9 @@ type Fix struct {
 	Accept []string `json:"accept,omitempty"`
 	// Lasting is the permanent fix that this one stands in for.
 	Lasting string `json:"lasting,omitempty"`
+
+	// ByName is set when a person asked for exactly this, and not the plan.
+	ByName bool `json:"byName,omitempty"`
 
 	// The rest is filled in from the live cluster before approval is asked.
 
@@ -84,6 +91,20 @@ func (p Patch) Reversed() Patch {
 		undo.Fields = append(undo.Fields, Field{Path: f.Path, Old: f.New, New: f.Old})
 	}
 	return undo
+}
+
+// In reports whether an object, read through value, has all of p's new values. A
+// quota's are compared as quantities: the server writes 1000m back as 1.
+func (p Patch) In(value func(path ...string) Value) bool {
+	return !slices.ContainsFunc(p.Fields, func(f Field) bool {
+		found := value(f.Path...)
+		have, isQuantity := found.Quantity()
+		want, wantsQuantity := f.New.Quantity()
+		if p.Object.Kind == KindQuota && isQuantity && wantsQuantity {
+			return !have.Equal(want)
+		}
+		return found != f.New
+	})
 }
 
 // Before describes the old values, as in "minAvailable: 100%".
@@ -147,6 +168,18 @@ func (v Value) Int() (int, bool) {
 	n, err := strconv.Atoi(string(v))
 	return n, err == nil
 }
+
+// Quantity returns the value as a resource quantity, if it is one.
+func (v Value) Quantity() (resource.Quantity, bool) {
+	// A long exponent would take the parser minutes.
+	if !plainQuantity.MatchString(v.String()) {
+		return resource.Quantity{}, false
+	}
+	q, err := resource.ParseQuantity(v.String())
+	return q, err == nil
+}
+
+var plainQuantity = regexp.MustCompile(`^[\d.]{1,30}([eE]\d{1,2}|[A-Za-z]{0,2})$`)
 
 // JSON returns the value as it goes into a merge patch, where null removes.
 func (v Value) JSON() json.RawMessage {

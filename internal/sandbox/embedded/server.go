@@ -13,6 +13,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice/sluice/internal/sandbox/kube"
@@ -62,8 +63,15 @@ func (c *Cluster) serve(r *http.Request, t target, body []byte) ([]byte, *apierr
 	case r.Method == http.MethodGet && t.name != "":
 		return stored, nil
 	case r.Method == http.MethodGet:
+		selector, err := labels.Parse(r.URL.Query().Get("labelSelector"))
+		if err != nil {
+			return nil, apierrors.NewBadRequest(err.Error())
+		}
+		items := slices.DeleteFunc(list[json.RawMessage](c, t.Resource, t.namespace), func(o *json.RawMessage) bool {
+			return !selector.Empty() && !selector.Matches(labels.Set(decode[metav1.PartialObjectMetadata](*o).Labels))
+		})
 		return fmt.Appendf(nil, `{"apiVersion":%q,"kind":"%sList","metadata":{"resourceVersion":"%d"},"items":%s}`,
-			t.APIVersion, t.Kind, len(c.history), encode(list[json.RawMessage](c, t.Resource, t.namespace))), nil
+			t.APIVersion, t.Kind, len(c.history), encode(items)), nil
 	}
 	defer c.settle()
 	var sent metav1.PartialObjectMetadata

@@ -23,31 +23,34 @@ type Resource struct {
 
 // The resources that the sandbox knows.
 var (
-	Nodes        = Resource{"v1", "nodes", "Node"}
-	Namespaces   = Resource{"v1", "namespaces", "Namespace"}
-	Pods         = Resource{"v1", "pods", "Pod"}
-	Events       = Resource{"v1", "events", "Event"}
-	Quotas       = Resource{"v1", "resourcequotas", "ResourceQuota"}
-	LimitRanges  = Resource{"v1", "limitranges", "LimitRange"}
-	Volumes      = Resource{"v1", "persistentvolumes", "PersistentVolume"}
-	Claims       = Resource{"v1", "persistentvolumeclaims", "PersistentVolumeClaim"}
-	ConfigMaps   = Resource{"v1", "configmaps", "ConfigMap"}
-	Services     = Resource{"v1", "services", "Service"}
-	Deployments  = Resource{"apps/v1", "deployments", "Deployment"}
-	ReplicaSets  = Resource{"apps/v1", "replicasets", "ReplicaSet"}
-	StatefulSets = Resource{"apps/v1", "statefulsets", "StatefulSet"}
-	DaemonSets   = Resource{"apps/v1", "daemonsets", "DaemonSet"}
-	Jobs         = Resource{"batch/v1", "jobs", "Job"}
-	Budgets      = Resource{"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"}
-	Autoscalers  = Resource{"autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"}
-	Priorities   = Resource{"scheduling.k8s.io/v1", "priorityclasses", "PriorityClass"}
-	Endpoints    = Resource{"discovery.k8s.io/v1", "endpointslices", "EndpointSlice"}
-	Validators   = Resource{"admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration"}
-	Mutators     = Resource{"admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration"}
+	Nodes         = Resource{"v1", "nodes", "Node"}
+	Namespaces    = Resource{"v1", "namespaces", "Namespace"}
+	Pods          = Resource{"v1", "pods", "Pod"}
+	Events        = Resource{"v1", "events", "Event"}
+	Quotas        = Resource{"v1", "resourcequotas", "ResourceQuota"}
+	LimitRanges   = Resource{"v1", "limitranges", "LimitRange"}
+	Volumes       = Resource{"v1", "persistentvolumes", "PersistentVolume"}
+	Claims        = Resource{"v1", "persistentvolumeclaims", "PersistentVolumeClaim"}
+	ConfigMaps    = Resource{"v1", "configmaps", "ConfigMap"}
+	Services      = Resource{"v1", "services", "Service"}
+	Deployments   = Resource{"apps/v1", "deployments", "Deployment"}
+	ReplicaSets   = Resource{"apps/v1", "replicasets", "ReplicaSet"}
+	StatefulSets  = Resource{"apps/v1", "statefulsets", "StatefulSet"}
+	DaemonSets    = Resource{"apps/v1", "daemonsets", "DaemonSet"}
+	Jobs          = Resource{"batch/v1", "jobs", "Job"}
+	Budgets       = Resource{"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"}
+	Autoscalers   = Resource{"autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"}
+	Priorities    = Resource{"scheduling.k8s.io/v1", "priorityclasses", "PriorityClass"}
+	Endpoints     = Resource{"discovery.k8s.io/v1", "endpointslices", "EndpointSlice"}
+	Validators    = Resource{"admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration"}
+	Mutators      = Resource{"admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration"}
+	ScaledObjects = Resource{"keda.sh/v1alpha1", "scaledobjects", "ScaledObject"}
+	Applications  = Resource{"argoproj.io/v1alpha1", "applications", "Application"}
 
 	All = []Resource{
 		Nodes, Namespaces, Pods, Events, Quotas, LimitRanges, Volumes, Claims, ConfigMaps, Services, Deployments,
 		ReplicaSets, StatefulSets, DaemonSets, Jobs, Budgets, Autoscalers, Priorities, Endpoints, Validators, Mutators,
+		ScaledObjects, Applications,
 	}
 )
 
