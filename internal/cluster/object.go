@@ -30,6 +30,9 @@ var (
 	ErrConflict = errors.New("it changed meanwhile")
 )
 
+// Missing reports whether the object, or its whole kind, is not there.
+func Missing(err error) bool { return errors.Is(err, ErrGone) || apierrors.IsNotFound(err) }
+
 // Object is one live object, read whole so that any field can be compared.
 type Object struct {
 	Meta metav1.ObjectMeta `json:"metadata"`
@@ -86,7 +89,7 @@ func (c *Client) Get(ctx context.Context, ref model.Ref) (*Object, error) {
 func (c *Client) Labelled(ctx context.Context, kind, label string) ([]*Object, error) {
 	var list struct{ Items []*Object }
 	err := send(ctx, c.rest.Get().Param("labelSelector", label), "list", model.Ref{Kind: kind}, &list)
-	if slices.Contains(customKinds, KindNamed(kind)) && (apierrors.IsNotFound(err) || errors.Is(err, ErrGone) || model.Refused(err)) {
+	if slices.Contains(customKinds, KindNamed(kind)) && (Missing(err) || model.Refused(err)) {
 		err = nil
 	}
 	return list.Items, err

@@ -55,6 +55,8 @@ type Fix struct {
 	Hold   *Hold   `json:"hold,omitempty"`
 	// Notes are what an approver should know and need not confirm.
 	Notes []string `json:"notes,omitempty"`
+	// Leaves says what is not well even after the restore.
+	Leaves string `json:"leaves,omitempty"`
 }
 
 // Touches lists the subject and every patched object.

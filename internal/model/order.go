@@ -22,6 +22,8 @@ type Order struct {
 	By     Person    `json:"by"`
 	Reason string    `json:"reason,omitempty"`
 	At     time.Time `json:"at"`
+	// MarkedOnly has a restore leave alone an object that has lost its marker.
+	MarkedOnly bool `json:"markedOnly,omitempty"`
 	// Request is set on OrderAmend.
 	Request string `json:"request,omitempty"`
 }

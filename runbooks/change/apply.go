@@ -4,44 +4,79 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
-	"github.com/sluice/sluice/store"
 )
 
+func (j *job) awaitApproval() error {
+	if j.request.Grant(j.Change) == nil {
+		return nil
+	}
+	j.ApprovalID, j.Approvers = j.request.ApprovalID, j.request.Approvers()
+	j.move(model.ChangeApproved)
+	return j.save()
+}
+
+// drop closes a change that was never applied.
+func (j *job) drop(state model.ChangeState, why string) error {
+	approved := j.State == model.ChangeApproved
+	j.Ending = why
+	j.move(state)
+	// The request speaks for itself until it is approved.
+	j.record(model.EntryChange, "%s was not applied. %s", j.ID, why).announce = approved
+	return j.save()
+}
+
 // make applies the change, recording it before the first write and after the last.
-func (j *job) make(ctx context.Context) error {
+func (j *job) make(ctx context.Context) (time.Duration, error) {
+	permit := sync.OnceValue(func() error { return j.permitted(ctx) })
 	if j.State == model.ChangeApproved {
-		switch err := j.permitted(ctx); {
-		case model.Refused(err):
-			return j.drop(model.ChangeLapsed, err.Error())
+		switch err := j.begin(ctx, permit); {
+		case refused(err):
+			return 0, j.drop(model.ChangeLapsed, prose.Sentence(err.Error()))
 		case err != nil:
-			return errors.Join(err, j.wait(model.EntryChange, "It cannot be checked yet: "+prose.Sentence(err.Error())))
+			return j.holdUp(err)
 		}
-		err := j.move(model.ChangeApplying, func(tx *store.Tx) error {
-			return tx.Record(j.entry(model.EntryChange, "Applying %s: %s.", j.ID, describe(j.Fix.Patches...)))
-		})
-		if err != nil {
-			return err
+		j.move(model.ChangeApplying)
+		j.record(model.EntryChange, "Applying %s: %s.", j.ID, Describe(j.patch()))
+		if err := j.save(); err != nil {
+			return 0, err
 		}
+	} else if err := j.writable(); err != nil {
+		return 0, err
 	}
-	for _, p := range j.Fix.Patches {
-		switch err := j.edit(ctx, p.Object, func(live *cluster.Object) (*model.Patch, error) { return j.forward(live, p) }); {
-		case model.Refused(err), errors.Is(err, cluster.ErrGone):
-			_, err = j.putBack(ctx, "It could not be applied: "+prose.Sentence(err.Error()))
-			return err
-		case err != nil:
-			return err
-		}
+	switch err := j.lever().apply(ctx, permit); {
+	case refused(err):
+		return j.end("It could not be applied: " + prose.Sentence(err.Error()))
+	case err != nil:
+		return j.holdUp(err)
 	}
-	return j.move(model.ChangeActive, func(tx *store.Tx) error {
-		return tx.Announce(j.entry(model.EntryChange, "Changed %s, under %s, until %s (%s).",
-			describe(j.Fix.Patches...), j.ApprovalID, prose.Time(j.Expires), j.ID))
-	})
+	j.move(model.ChangeActive)
+	j.announce(model.EntryChange, "Changed %s, under %s, until %s (%s).",
+		Describe(j.patch()), j.ApprovalID, prose.Time(j.Expires), j.ID).Offers = Offers(j.Change)
+	return j.Poll, j.save()
+}
+
+func refused(err error) bool { return model.Refused(err) || errors.Is(err, cluster.ErrGone) }
+
+// begin checks all that can be checked before a write, and notes who owns the fields.
+// That happens once: after the write, Sluice does.
+func (j *job) begin(ctx context.Context, permit func() error) error {
+	j.Mark = j.ID + "." + j.Install
+	if err := permit(); err != nil || j.Fix.Kind == model.SetSurge {
+		return err
+	}
+	live, err := j.site.Kube.Get(ctx, j.patch().Object)
+	if err != nil {
+		return err
+	}
+	j.FieldOwners = live.Owners(j.patch().Fields)
+	return asApproved(&j.Change, live)
 }
 
 // permitted checks the approval, the people and the preconditions as they are now.
@@ -49,6 +84,9 @@ func (j *job) make(ctx context.Context) error {
 func (j *job) permitted(ctx context.Context) error {
 	if j.request.Grant(j.Change) == nil {
 		return model.Refuse("Its approval was given for other terms.")
+	}
+	if needed := j.site.Approvals.Needed; len(j.Approvers) < needed {
+		return model.Refuse("%s now needs %s.", j.Cluster, prose.Count(needed, "approver"))
 	}
 	if _, err := j.Gate.Admit(ctx, j.site.Cluster, j.Requester.ID, access.Requester); err != nil {
 		return err
@@ -62,49 +100,36 @@ func (j *job) permitted(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return Check(snap, j.Fix)
-}
-
-// forward returns the write that applies p to the live object, or nil if our marker
-// shows that an earlier attempt landed.
-func (j *job) forward(live *cluster.Object, p model.Patch) (*model.Patch, error) {
-	switch owner := markedBy(live, p.Object); {
-	case string(live.Meta.UID) != p.UID:
-		return nil, model.Refuse("%s was deleted and made again after the approval", p.Object)
-	case owner == j.mark():
-		return nil, nil
-	case owner != "":
-		return nil, model.Refuse("%s already carries temporary change %s", p.Object, owner)
-	case !holds(live, p.Reversed()):
-		return nil, model.Refuse("%s no longer has the approved old value, %s", p.Object, p.Before())
-	case j.ending() != "":
-		return nil, model.Refuse("%s", j.ending())
+	if err := allowed(ctx, j.site, snap, j.Fix); err != nil {
+		return err
 	}
-	p.Fields = slices.Concat(p.Fields, j.marker(p))
-	return &p, nil
+	// All that takes time, in which someone may have said stop.
+	return j.stillWanted()
 }
 
-// edit reads an object, asks decide what to write, and writes it only if the object
-// has not changed in between. Status updates alone cause conflicts, so it tries again.
-func (j *job) edit(ctx context.Context, ref model.Ref, decide func(*cluster.Object) (*model.Patch, error)) error {
-	const attempts = 5
-	for range attempts {
-		live, err := j.site.Kube.Get(ctx, ref)
-		if err != nil {
-			return err
-		}
-		p, err := decide(live)
-		if p == nil {
-			return err
-		}
-		if _, err := j.site.Kube.Patch(ctx, live, *p); !errors.Is(err, cluster.ErrConflict) {
-			return err
-		}
+// holdUp shows why an apply is not done yet. An error is retried; a wait is not one.
+func (j *job) holdUp(err error) (time.Duration, error) {
+	why := fmt.Sprintf("It is being tried again: %s", prose.Sentence(err.Error()))
+	w, waiting := errors.AsType[*wait](err)
+	if waiting {
+		why, err = w.why, nil
 	}
-	return fmt.Errorf("patch %s: %w", ref, cluster.ErrConflict)
+	if j.Waiting == "" || j.Failing == waiting {
+		j.Waiting, j.Failing = why, !waiting
+		j.announce(model.EntryChange, "%s is not in force yet. %s", j.ID, why)
+		err = errors.Join(err, j.save())
+	}
+	return j.soon(), err
 }
 
-// holds reports whether the object has all of p's new values.
-func holds(live *cluster.Object, p model.Patch) bool {
-	return !slices.ContainsFunc(p.Fields, func(f model.Field) bool { return live.Value(f.Path...) != f.New })
+// soon is how often a short wait is looked at.
+func (j *job) soon() time.Duration { return min(j.Poll, 2*time.Second) }
+
+// Offers lists what a person can do about a change that is in force.
+func Offers(c model.Change) []model.Offer {
+	offers := []model.Offer{{Label: "Restore now", Command: []string{"restore", c.ID}}}
+	if c.Run == "" {
+		offers = append(offers, model.Offer{Label: "Extend", Command: []string{"extend", c.ID}})
+	}
+	return append(offers, model.Offer{Label: "Keep", Command: []string{"keep", c.ID}})
 }

@@ -5,110 +5,170 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/store"
 )
 
-// putBack restores the change. A record that cannot be written does not stop it:
-// the error is returned afterwards, and the next pass records what was done.
-func (j *job) putBack(ctx context.Context, why string) (time.Duration, error) {
-	var unrecorded error
-	if j.State != model.ChangeRestoring {
-		j.Ending = why
-		unrecorded = j.move(model.ChangeRestoring, func(tx *store.Tx) error {
-			return tx.Record(j.entry(model.EntryRestore, "Restoring %s. %s", j.ID, why))
-		})
-	}
-	switch harm, err := j.harm(ctx); {
-	case err != nil:
-		return 0, j.stuck(err)
-	case harm != "":
-		return j.Poll, errors.Join(unrecorded, j.wait(model.EntryRestore, harm))
-	}
-	var undone []model.Patch
-	var left []string
-	for _, p := range slices.Backward(j.Fix.Patches) {
-		theirs, err := j.undo(ctx, p)
-		if err != nil {
-			return 0, j.stuck(err)
-		}
-		if undone = append(undone, p.Reversed()); theirs != "" {
-			left = append(left, theirs)
-		}
-	}
-	if len(left) > 0 {
-		j.Ending = strings.Join(left, " ")
-		return 0, j.move(model.ChangeSuperseded, func(tx *store.Tx) error {
-			e := j.entry(model.EntryAlarm, "%s was not restored. %s", j.ID, j.Ending)
-			e.Notify, e.Outside = []string{j.Owner.ID}, true
-			return tx.Announce(e)
-		})
-	}
-	return 0, j.move(model.ChangeRestored, func(tx *store.Tx) error {
-		return tx.Announce(j.entry(model.EntryRestore, "Restored %s (%s). %s", describe(undone...), j.ID, j.Ending))
-	})
+// longestSilence caps the time between alarms, which otherwise doubles.
+const longestSilence = 12 * time.Hour
+
+// end begins the restore, and has the next pass carry it out.
+func (j *job) end(why string) (time.Duration, error) {
+	j.Ending = why
+	j.move(model.ChangeRestoring)
+	j.record(model.EntryRestore, "Ending %s. %s", j.ID, why).Outside = j.Outside
+	return time.Nanosecond, nil
 }
 
-// harm says why restoring now would do harm, or "". Scaling back during a drain
-// removes the new pod, and an eviction can still be admitted on the old count.
-func (j *job) harm(ctx context.Context) (string, error) {
-	if !kinds[j.Fix.Kind].afterDrain {
-		return "", nil
+// putBack restores the change. Nothing in it depends on Slack, or on a commit.
+func (j *job) putBack(ctx context.Context, why string) (time.Duration, error) {
+	if j.State != model.ChangeRestoring {
+		_, _ = j.end(why)
+		j.trySave()
 	}
+	found, err := j.undo(ctx)
+	if ctx.Err() != nil && err != nil {
+		return 0, err // Sluice is stopping.
+	} else if err != nil {
+		return j.held(err)
+	}
+	j.close(found)
+	if j.Settling {
+		return j.soon(), nil
+	}
+	return 0, nil
+}
+
+func (j *job) undo(ctx context.Context) (found standing, err error) {
+	if j.site == nil {
+		return found, j.unconfigured()
+	}
+	lever := j.lever()
+	if found = asChanged; !j.Keep {
+		if err := j.harm(ctx, lever); err != nil {
+			return found, err
+		}
+		if found, err = lever.undo(ctx); err != nil {
+			return found, err
+		}
+	}
+	return found, lever.release(ctx)
+}
+
+// close says how the change ended, in one entry.
+func (j *job) close(found standing) {
+	p := j.patch()
+	switch {
+	case j.Keep:
+		j.move(model.ChangeKept)
+		j.announce(model.EntryChange, "%s %s keeps %s for good (%s). %s", p.Object.Kind, p.Object.Path(), p.After(), j.ID, j.Ending)
+	case found != asBefore:
+		j.Ending = fmt.Sprintf("Someone changed %s meanwhile, so it was left alone. It is not as it was (%s).", p.Object, p.Before())
+		if found == gone {
+			j.Ending = fmt.Sprintf("Someone deleted %s meanwhile. If it was made again, look that it has %s.", p.Object, p.Before())
+		}
+		j.Outside = true
+		j.move(model.ChangeSuperseded)
+		l := j.alarm("%s was not restored. %s", j.ID, j.Ending)
+		l.Outside, l.After = true, ""
+	case j.Outside:
+		j.move(model.ChangeRestored)
+		j.alarm("%s was restored outside Sluice: %s %s has %s again. %s", j.ID, p.Object.Kind, p.Object.Path(), p.Before(), j.Ending).Outside = true
+	case j.Applied.IsZero():
+		j.move(model.ChangeRestored)
+		j.announce(model.EntryRestore, "%s never came into force, and %s %s has %s as before. %s", j.ID, p.Object.Kind, p.Object.Path(), p.Before(), j.Ending)
+	default:
+		j.move(model.ChangeRestored)
+		j.Settling = len(j.Fix.Opens) > 0
+		l := j.announce(model.EntryRestore, "Restored %s (%s). %s", Describe(p.Reversed()), j.ID, j.Ending)
+		if left := j.Fix.Leaves; left != "" {
+			l.Text += " " + left
+		}
+	}
+}
+
+// harm waits for as long as restoring would do harm. A change whose values are no
+// longer there has nothing to wait for.
+func (j *job) harm(ctx context.Context, l lever) error {
+	k := kinds[j.Fix.Kind]
+	if k.turn == atOnce {
+		return nil
+	}
+	if found, err := l.peek(ctx); err != nil || found != asChanged {
+		return err
+	}
+	why, err := j.drain(ctx)
+	if why == "" && err == nil {
+		why, err = j.earlier(k.turn)
+	}
+	if why == "" && err == nil && j.Fix.Kind == model.RaiseQuota {
+		why, err = quotaInUse(ctx, j.site.Kube, j.Fix)
+	}
+	if why != "" {
+		return &wait{why: why, loud: true}
+	}
+	return err
+}
+
+// drain says which drain is under way, or "". Scaling back during one removes the new
+// pod, and an eviction can still be admitted on the old count.
+func (j *job) drain(ctx context.Context) (string, error) {
 	pools, err := j.site.Azure.Pools(ctx)
 	if i := slices.IndexFunc(pools, model.Pool.Busy); i >= 0 {
-		return fmt.Sprintf("The extra replicas stay until AKS has finished with pool %s.", pools[i].Name), nil
+		return fmt.Sprintf("It stays until AKS has finished with pool %s.", pools[i].Name), nil
+	}
+	if err != nil && time.Since(j.Ended) >= model.RestoreGrace {
+		// A lapsed Azure credential must not leave the change behind for good.
+		return drainOnNodes(ctx, j.site.Kube)
 	}
 	return "", err
 }
 
-// undo puts one object back and takes our marker off. If someone has changed the
-// values since, they are left alone, and theirs says so.
-func (j *job) undo(ctx context.Context, p model.Patch) (theirs string, err error) {
-	err = j.edit(ctx, p.Object, func(live *cluster.Object) (*model.Patch, error) {
-		theirs = ""
-		back, marked := p.Reversed(), markedBy(live, p.Object) == j.mark()
-		// A marker can be stripped, so values that we know we set are ours without one.
-		ours := string(live.Meta.UID) == p.UID && (marked || !j.Applied.IsZero())
-		if !ours || !holds(live, p) {
-			if ours && !holds(live, back) {
-				theirs = fmt.Sprintf("Someone changed %s meanwhile, so it was left alone. It is not as it was (%s).", p.Object, p.Before())
-			}
-			back.Fields = nil
+// earlier names a change of the same run that has to go back first, or "".
+func (j *job) earlier(turn turn) (string, error) {
+	open, err := store.Read(j.DB, (*store.Tx).OpenChanges)
+	for _, other := range open {
+		if u, found := j.Worker.recall(other.ID); found {
+			other = u.Change
 		}
-		if marked {
-			back.Fields = append(back.Fields, model.Patch{Fields: j.marker(p)}.Reversed().Fields...)
+		if j.Run != "" && other.Run == j.Run && other.State.Live() && kinds[other.Fix.Kind].turn < turn {
+			return fmt.Sprintf("It goes back after %s.", other.ID), nil
 		}
-		if len(back.Fields) == 0 {
-			return nil, nil
-		}
-		return &back, nil
-	})
-	if errors.Is(err, cluster.ErrGone) {
-		return fmt.Sprintf("Someone deleted %s meanwhile.", p.Object), nil
 	}
-	return theirs, err
+	return "", err
 }
 
-// stuck raises the alarm for a restore that failed, and returns the error so that it is retried.
-func (j *job) stuck(err error) error {
-	return errors.Join(err, j.wait(model.EntryAlarm, "The restore failed and is being retried: "+prose.Sentence(err.Error())))
-}
-
-// wait shows why the change is held up, announcing each new reason once.
-func (j *job) wait(kind model.EntryKind, why string) error {
-	if j.Waiting == why {
-		return nil
+// held shows why the restore is not done, and gets louder the longer that lasts.
+func (j *job) held(err error) (time.Duration, error) {
+	now := time.Now().UTC()
+	w, waiting := errors.AsType[*wait](err)
+	if waiting {
+		err = nil
+	} else {
+		w = waitFor("The restore failed and is being retried: %s", prose.Sentence(err.Error()))
+		if model.Refused(err) && j.Fix.Commit == nil {
+			w.why += " To do it yourself: " + ByHand(j.Change, j.site.Cluster)
+		}
 	}
-	j.Waiting = why
-	e := j.entry(kind, "%s is waiting. %s", j.ID, why)
-	if kind == model.EntryAlarm {
-		e.Notify = []string{j.Owner.ID}
+	// The words of an error differ from try to try, which is no news.
+	news := j.Failing == waiting || waiting && j.Waiting != w.why
+	j.Waiting, j.Failing, j.Parked = w.why, !waiting, w.parked
+	silence := min(max(j.Alarmed.Sub(j.Ended), model.RestoreGrace), longestSilence)
+	switch {
+	case j.Overdue(now) && now.Sub(j.Alarmed) >= silence:
+		l := j.alarm("%s is still not restored, %s after it ended. %s", j.ID, prose.Duration(now.Sub(j.Ended)), w.why)
+		if !j.Alarmed.IsZero() && j.site != nil {
+			l.Notify = slices.Concat(l.Notify, j.site.Approvals.Approvers, j.site.Approvals.EscalateTo)
+		}
+		j.Alarmed = now
+	case news:
+		j.record(model.EntryRestore, "%s is waiting to be restored. %s", j.ID, w.why).announce = w.loud
 	}
-	return j.save(func(tx *store.Tx) error { return tx.Announce(e) })
+	if w.loud {
+		return j.Poll, err
+	}
+	return j.soon(), err
 }

@@ -1,17 +1,21 @@
-// Package change applies, verifies and restores one temporary change.
+// Package change prepares, applies, watches and restores temporary changes.
+//
+// A kind (kinds.go) says what may be set, and when. A lever (object.go, git.go,
+// pool.go) sets the values in one place and puts them back. The worker does the
+// rest, the same way for all of them.
 package change
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"net/http"
+	"sync"
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/store"
 )
 
@@ -20,10 +24,16 @@ type Worker struct {
 	DB    store.DB
 	Fleet fleet.Fleet
 	Gate  *access.Gate
+	// Transport carries requests to Git hosts.
+	Transport http.RoundTripper
 	// Install tells this Sluice's markers from another's.
 	Install string
-	// Poll is how often a restore that waits for a drain asks Azure.
+	// Poll is how often a change that is in force, or waits, is looked at.
 	Poll time.Duration
+
+	mu sync.Mutex
+	// unsaved holds the restores that the store would not take, by ID.
+	unsaved map[string]unsaved
 }
 
 // job is one look at one change.
@@ -32,24 +42,44 @@ type job struct {
 	model.Change
 	site    *fleet.Site
 	request model.Request
+	// amendment is an approved request that the change has yet to take up, or nil.
+	amendment *model.Request
+	// during is the run that a change made on its own ends with.
+	during model.Run
 	// apply and restore are the orders given, or nil.
 	apply, restore *model.Order
+	// lines are the entries that go into the next commit.
+	lines []line
 }
 
-// Reconcile reads the stored change and the cluster, and takes the next step. It is
+// Reconcile reads the stored change and the world, and takes the next step. It is
 // safe to repeat, and to interrupt anywhere. It returns how soon to look again, or
 // zero if only a commit or the expiry can bring news.
 func (w *Worker) Reconcile(ctx context.Context, id string) (time.Duration, error) {
 	j := &job{Worker: w}
-	err := w.DB.View(func(tx *store.Tx) error { return j.load(tx, id) })
-	if err != nil || !j.State.Open() {
+	if err := w.DB.View(func(tx *store.Tx) error { return j.load(tx, id) }); err != nil {
 		return 0, err
 	}
-	if j.site, err = w.Fleet.Site(j.Cluster); err != nil {
-		return 0, fmt.Errorf("change %s is on a cluster that is no longer configured: %w", id, err)
+	j.recall()
+	again, err := j.step(ctx)
+	if len(j.lines) > 0 && j.undoing() {
+		err = errors.Join(err, j.save())
 	}
-	ending := j.ending()
-	switch {
+	return again, err
+}
+
+func (j *job) step(ctx context.Context) (time.Duration, error) {
+	if !j.State.Open() && !j.Settling {
+		return 0, nil
+	}
+	if err := j.amend(); err != nil && !j.Expired(time.Now()) {
+		return 0, err
+	}
+	// A missing cluster is an error only for the steps that need one.
+	j.site, _ = j.Fleet.Site(j.Cluster)
+	switch ending := j.ending(); {
+	case j.Settling:
+		return j.settle(ctx)
 	case j.State == model.ChangeRestoring, j.State.Live() && ending != "":
 		return j.putBack(ctx, ending)
 	case j.request.State == model.RequestDenied:
@@ -59,93 +89,66 @@ func (w *Worker) Reconcile(ctx context.Context, id string) (time.Duration, error
 	case j.State == model.ChangeProposed:
 		return 0, j.awaitApproval()
 	// A run says when; a change on its own goes ahead at once.
-	case j.State == model.ChangeApproved && (j.Run == "" || j.apply != nil), j.State == model.ChangeApplying:
-		return 0, j.make(ctx)
+	case j.State == model.ChangeApproved && j.Run != "" && j.apply == nil:
+		return 0, nil
+	case j.site == nil:
+		return 0, j.unconfigured()
 	}
-	return 0, nil
+	// A call that hangs must not hold up the restore.
+	timely, cancel := context.WithDeadline(ctx, j.Expires)
+	defer cancel()
+	if j.State == model.ChangeActive {
+		return j.watch(timely)
+	}
+	return j.make(timely)
 }
 
 func (j *job) load(tx *store.Tx, id string) (err error) {
 	if j.Change, err = tx.Change(id); err != nil {
 		return err
 	}
-	if j.request, err = tx.Request(j.Request); err != nil {
-		return err
+	if j.Request != "" {
+		if j.request, err = tx.Request(j.Request); err != nil {
+			return err
+		}
+	}
+	if j.During != "" {
+		if j.during, err = tx.Run(j.During); err != nil {
+			return err
+		}
 	}
 	if j.apply, err = tx.Order(id, model.OrderApply); err != nil {
 		return err
 	}
-	j.restore, err = tx.Order(id, model.OrderRestore)
+	if j.restore, err = tx.Order(id, model.OrderRestore); err != nil {
+		return err
+	}
+	amend, err := tx.Order(id, model.OrderAmend)
+	if amend == nil || amend.Request == j.Amended {
+		return err
+	}
+	j.amendment = &model.Request{}
+	*j.amendment, err = tx.Request(amend.Request)
 	return err
 }
 
 // ending says why the change must not be in force, or "" if it may be.
 func (j *job) ending() string {
 	switch {
+	case j.Keep:
+		return fmt.Sprintf("Keeping it was approved in %s.", j.Amended)
 	case j.Expired(time.Now()):
 		return "It expired."
 	case j.restore != nil:
 		return j.restore.Reason
+	case j.during.Closing():
+		return fmt.Sprintf("Run %s has ended.", j.During)
 	case j.request.State == model.RequestLapsed, j.request.State == model.RequestWithdrawn:
 		return fmt.Sprintf("Its request was %s.", j.request.State)
 	}
 	return ""
 }
 
-func (j *job) awaitApproval() error {
-	if j.request.Grant(j.Change) == nil {
-		return nil
-	}
-	j.ApprovalID, j.Approvers = j.request.ApprovalID, j.request.Approvers()
-	return j.move(model.ChangeApproved, nil)
-}
-
-// drop closes a change that was never applied.
-func (j *job) drop(state model.ChangeState, why string) error {
-	j.Ending = why
-	return j.move(state, func(tx *store.Tx) error {
-		return tx.Record(j.entry(model.EntryChange, "%s was not applied. %s", j.ID, why))
-	})
-}
-
-// move commits the next state together with its entry. If the commit fails the job
-// is still in that state, which lets a restore go on without the store.
-func (j *job) move(to model.ChangeState, record func(*store.Tx) error) error {
-	if err := j.Move(to, time.Now()); err != nil {
-		return err
-	}
-	return j.save(record)
-}
-
-func (j *job) save(record func(*store.Tx) error) error {
-	return j.DB.Update(func(tx *store.Tx) error {
-		if record == nil {
-			return tx.PutChange(j.Change)
-		}
-		return errors.Join(tx.PutChange(j.Change), record(tx))
-	})
-}
-
-func (j *job) entry(kind model.EntryKind, format string, args ...any) model.Entry {
-	var before, after []string
-	for _, p := range j.Fix.Patches {
-		before, after = append(before, p.Before()), append(after, p.After())
-	}
-	if kind == model.EntryRestore {
-		before, after = after, before
-	}
-	return model.Entry{
-		Kind: kind, Text: fmt.Sprintf(format, args...), Outcome: string(j.State),
-		Cluster: j.Cluster, Run: j.Run, Request: j.Request, Change: j.ID, ApprovalID: j.ApprovalID,
-		Object: j.Fix.Patches[0].Object, Before: strings.Join(before, "; "), After: strings.Join(after, "; "),
-	}
-}
-
-// describe writes what patches do, as in "Deployment shop/cart from replicas: 3 to replicas: 4".
-func describe(patches ...model.Patch) string {
-	parts := make([]string, len(patches))
-	for i, p := range patches {
-		parts[i] = fmt.Sprintf("%s %s from %s to %s", p.Object.Kind, p.Object.Path(), p.Before(), p.After())
-	}
-	return prose.List(parts, len(parts))
+func (j *job) unconfigured() error {
+	return fmt.Errorf("cluster %s is no longer in the configuration; put it back, or run sluice restore --all there", j.Cluster)
 }

@@ -1,0 +1,128 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/cluster"
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
+)
+
+// amend takes up more time, or a Keep, that was approved before the change ended.
+func (j *job) amend() error {
+	if j.amendment == nil || j.restore != nil || !j.Amendable(j.amendment.Closed) {
+		return nil
+	}
+	grant := j.amendment.Grant(j.Change)
+	if grant == nil || grant.Keep && j.State != model.ChangeActive {
+		return nil
+	}
+	before := j.Change
+	if j.Amended, j.Keep = j.amendment.ID, grant.Keep; !grant.Keep {
+		j.Expires = grant.Expires
+		j.announce(model.EntryChange, "%s now lasts until %s, under %s.", j.ID, prose.Time(j.Expires), j.amendment.ApprovalID).ApprovalID = j.amendment.ApprovalID
+	}
+	err := j.save()
+	if err != nil {
+		j.Change, j.lines = before, nil // What is not on record does not hold a restore back.
+	}
+	return err
+}
+
+// watch looks that a change in force still is, and is still what was approved.
+func (j *job) watch(ctx context.Context) (time.Duration, error) {
+	unwarned := j.warn()
+	found, err := j.lever().inspect(ctx)
+	if err != nil {
+		return 0, errors.Join(unwarned, err)
+	}
+	if found != asChanged {
+		j.Outside = true
+		return j.end(map[standing]string{
+			asBefore: "Someone or something else put the old value back, and Sluice will not set it again.",
+			edited:   "Someone changed it meanwhile.",
+			gone:     "Someone deleted it meanwhile.",
+		}[found])
+	}
+	why, err := j.outgrown(ctx)
+	if why != "" {
+		return j.end(why)
+	}
+	return j.Poll, errors.Join(unwarned, err)
+}
+
+// warn tells the owner in time to ask for more. A run warns of its window's end itself.
+func (j *job) warn() error {
+	notice := min(j.site.Changes.Warn.Duration, j.Expires.Sub(j.Applied)/2)
+	if j.Run != "" || j.Warned.Equal(j.Expires) || time.Until(j.Expires) > notice {
+		return nil
+	}
+	j.Warned = j.Expires
+	l := j.announce(model.EntryChange, "%s expires at %s. Sluice will then put back %s, even if someone has since set the same value on purpose.",
+		j.ID, prose.Time(j.Expires), Describe(j.patch().Reversed()))
+	l.Outcome, l.Notify, l.Offers = "expiring", []string{j.Owner.ID}, Offers(j.Change)
+	return j.save()
+}
+
+// outgrown says why a relaxed budget now gives away more than was approved, or "".
+// A whole number does not follow scaling as a percentage does.
+func (j *job) outgrown(ctx context.Context) (string, error) {
+	then, bound := j.Fix.Seen[seenReplicas].Int()
+	if !bound {
+		return "", nil
+	}
+	live, err := j.site.Kube.Get(ctx, j.Fix.Subject)
+	if errors.Is(err, cluster.ErrGone) {
+		return "", nil
+	}
+	if now, _ := live.Value("spec", "replicas").Int(); now > then && extraDisruptions(j.patch(), now) > max(extraDisruptions(j.patch(), then), j.site.Changes.MaxDisruptions) {
+		return fmt.Sprintf("%s has grown from %d to %d replicas, so %s would allow more disruptions than were approved.", j.Fix.Subject.Path(), then, now, j.patch().After()), nil
+	}
+	return "", err
+}
+
+// settle watches the workload after its restore, which recalls no eviction that has
+// already been admitted.
+func (j *job) settle(ctx context.Context) (time.Duration, error) {
+	trouble, err := "", error(nil)
+	if j.site != nil {
+		trouble, err = j.unsettled(ctx)
+	}
+	switch {
+	case trouble == "" && err == nil:
+		j.announce(model.EntryChange, "%s has settled after %s: it has the Ready pods that its budget asks for.", j.Fix.Subject.Path(), j.ID).Outcome = "settled"
+	case time.Since(j.Closed) < j.site.Upgrade.Settle.Duration:
+		return j.soon(), err
+	default:
+		if err != nil {
+			trouble = "Sluice cannot tell: " + prose.Sentence(err.Error())
+		}
+		l := j.alarm("%s is restored, but %s has not settled. %s", j.ID, j.Fix.Subject.Path(), trouble)
+		l.Outcome, l.Outside = "unsettled", true
+		l.Offers = []model.Offer{{Label: "Why", Command: []string{"why", j.Cluster, j.Fix.Subject.Path()}}}
+	}
+	j.Settling = false
+	return 0, nil
+}
+
+func (j *job) unsettled(ctx context.Context) (string, error) {
+	for _, ref := range j.Fix.Opens {
+		budget, err := j.site.Kube.Get(ctx, ref)
+		if errors.Is(err, cluster.ErrGone) {
+			return fmt.Sprintf("Budget %s has gone.", ref.Path()), nil
+		} else if err != nil {
+			return "", err
+		}
+		status := func(field string) int {
+			n, _ := budget.Value("status", field).Int()
+			return n
+		}
+		if int64(status("observedGeneration")) < budget.Meta.Generation || status("currentHealthy") < status("desiredHealthy") {
+			return fmt.Sprintf("Budget %s counts %d Ready and asks for %d.", ref.Path(), status("currentHealthy"), status("desiredHealthy")), nil
+		}
+	}
+	return "", nil
+}
