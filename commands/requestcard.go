@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
@@ -19,13 +21,21 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 	if r.Upgrade != nil {
 		v.Add(view.Facts{{Label: "Window", Value: windowText(r.Upgrade.Window)}})
 	}
-	for _, grant := range r.Changes {
+	var reason string
+	for i, grant := range slices.Concat(r.Changes, r.Amends) {
 		c, err := tx.Change(grant.Change)
 		if err != nil {
 			return v, err
 		}
-		v.Add(view.Paragraph(view.T("{} · {}", view.Strong(c.Fix.Summary), changeState(c))))
+		v.Add(view.Paragraph(view.T("{} {} · {}", c.ID, view.Strong(c.Fix.Summary), changeState(c))))
+		if i >= len(r.Changes) && r.State == model.RequestPending && !grant.Keep {
+			v.Add(view.Facts{{Label: "New expiry", Value: view.T("{}", view.Time(grant.Expires))}})
+		}
 		v.Add(diffs(c.Fix)...)
+		v.Add(route(c.Fix)...)
+		if r.Run == "" {
+			reason = c.Reason
+		}
 	}
 	var confirms view.List
 	for _, statement := range r.Accept {
@@ -37,7 +47,7 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 	if len(confirms) > 0 {
 		v.Add(view.Heading("Approving confirms"), confirms)
 	}
-	v.Add(requestFacts(r))
+	v.Add(requestFacts(r, reason))
 	if r.State == model.RequestPending {
 		v.Actions = []view.Action{
 			{Label: "Approve", Command: []string{"approve", r.ID}, Tone: view.Good},
@@ -59,13 +69,25 @@ func requestHeading(r model.Request) (view.Tone, string) {
 	return view.Pending, capital(string(r.State)) + " · " + r.ID
 }
 
-func requestFacts(r model.Request) view.Facts {
+func requestFacts(r model.Request, reason string) view.Facts {
 	facts := view.Facts{{Label: "Asked by", Value: view.T("{}", r.Requester)}}
+	if reason != "" {
+		facts = append(facts, view.Fact{Label: "Reason", Value: view.T("{}", reason)})
+	}
+	ticket := view.Code(r.ApprovalID)
+	if r.Ticket != "" {
+		ticket = view.Link(r.ApprovalID, r.Ticket)
+	}
 	if len(r.Approvals) > 0 {
-		facts = append(facts, view.Fact{Label: "Approved by", Value: view.T("{}, under {}", prose.List(r.Approvers(), 5), view.Code(r.ApprovalID))})
+		facts = append(facts, view.Fact{Label: "Approved by", Value: view.T("{}, under {}", prose.List(r.Approvers(), 5), ticket)})
+	} else if r.ApprovalID != "" {
+		facts = append(facts, view.Fact{Label: "Ticket", Value: view.T("{}", ticket)})
 	}
 	switch r.State {
 	case model.RequestPending:
+		if r.Needed > 1 {
+			facts = append(facts, view.Fact{Label: "Approvals", Value: view.T("{} of {}", len(r.Approvals), r.Needed)})
+		}
 		facts = append(facts, view.Fact{Label: "If nobody answers", Value: view.T("It lapses at {}. {}", view.Time(r.Lapses), r.Otherwise)})
 	case model.RequestDenied:
 		facts = append(facts, view.Fact{Label: "Denied by", Value: view.T("{}: {}", r.ClosedBy, r.Reason)})
@@ -86,6 +108,26 @@ func diffs(fix model.Fix) []view.Block {
 		blocks = append(blocks, diff)
 	}
 	return blocks
+}
+
+// route says how a fix gets past a reconciler, and what else there is to know.
+func route(fix model.Fix) []view.Block {
+	var notes []view.Text
+	switch {
+	case fix.Commit != nil:
+		notes = append(notes, view.T("Sluice commits this to {} on {} in {}, and undoes it with a second commit.", view.Code(fix.Commit.File), view.Code(fix.Commit.Branch), fix.Commit.Repository))
+	case fix.Hold != nil && fix.Hold.Key != "":
+		notes = append(notes, view.T("{} is held off this object meanwhile, by {}. To make the change last, merge the diff above.", fix.Hold.Reconciler, view.Code(fix.Hold.Key+": disabled")))
+	case fix.Hold != nil:
+		notes = append(notes, view.T("{} is held off this field meanwhile, by one element in its {}. To make the change last, merge the diff above.", fix.Hold.Reconciler, view.Code("ignoreDifferences")))
+	}
+	for _, note := range fix.Notes {
+		notes = append(notes, view.T("{}", note))
+	}
+	if len(notes) == 0 {
+		return nil
+	}
+	return []view.Block{view.Paragraph(view.Join(notes, " "))}
 }
 
 // changeState says where a change stands, and until when.
@@ -111,7 +153,7 @@ func changeItem(c model.Change) view.Item {
 	switch {
 	case c.State == model.ChangeSuperseded, c.Waiting != "":
 		tone = view.Warn
-	case c.State == model.ChangeRestored:
+	case c.State == model.ChangeRestored, c.State == model.ChangeKept:
 		tone = view.Good
 	case c.State.Live():
 		tone = view.Busy

@@ -32,7 +32,7 @@ func KeepChanges(ctx context.Context, env Env) error {
 		Install: env.Store.Install(), Poll: env.Config.Azure.Poll.Duration,
 	}
 	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return worker.Run(ctx, env.Log, env.Store.OnCommit) })
+	both.Go(func() error { return worker.Serve(ctx, env.Log, env.Store.OnCommit) })
 	work.Every(ctx, env.Log, "requests", time.Second, func(context.Context) error { return NewDesk(env).Sweep() })
 	return both.Wait()
 }

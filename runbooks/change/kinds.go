@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/runbooks/capacity"
 )
 
 // turn is a kind's place in the order of restoring. All but the first wait until no
@@ -32,6 +33,8 @@ type kind struct {
 	safe func(*snapshot.Snapshot, model.Fix) error
 	// within refuses a fix that is larger than the configuration allows.
 	within func(*snapshot.Snapshot, model.Fix, config.Changes) error
+	// outside, if set, refuses on what a snapshot does not show.
+	outside func(context.Context, *fleet.Site, model.Fix) error
 	turn   turn
 }
 
@@ -41,7 +44,7 @@ var Kinds = []model.FixKind{model.RelaxBudget, model.Scale, model.RaiseFloor, mo
 var kinds = map[model.FixKind]kind{
 	model.RelaxBudget: {
 		fields: map[string][]string{model.KindBudget: {"minAvailable", "maxUnavailable"}},
-		sound:  countOrPercent, safe: safeToRelax, within: fewDisruptions, turn: atOnce,
+		sound:  countOrPercent, safe: safeToRelax, within: fewDisruptions, outside: atBaseline, turn: atOnce,
 	},
 	model.Scale: {
 		fields: map[string][]string{model.KindDeployment: {"replicas"}, model.KindStatefulSet: {"replicas"}},
@@ -57,7 +60,7 @@ var kinds = map[model.FixKind]kind{
 	},
 	model.SetSurge: {
 		fields: map[string][]string{model.KindAgentPool: {"maxSurge"}},
-		sound:  func(model.Field) error { return nil }, safe: safeToSurge, within: littleSurge, turn: last,
+		sound:  func(model.Field) error { return nil }, safe: safeToSurge, within: littleSurge, outside: roomToSurge, turn: last,
 	},
 }
 
@@ -111,14 +114,27 @@ func allowed(ctx context.Context, site *fleet.Site, snap *snapshot.Snapshot, fix
 	if err := Check(snap, fix); err != nil {
 		return err
 	}
-	if err := kinds[fix.Kind].within(snap, fix, site.Changes); err != nil || fix.Kind != model.RelaxBudget {
+	k := kinds[fix.Kind]
+	if err := k.within(snap, fix, site.Changes); err != nil || k.outside == nil {
 		return err
 	}
+	return k.outside(ctx, site, fix)
+}
+
+func atBaseline(ctx context.Context, site *fleet.Site, _ model.Fix) error {
 	err := site.AtBaseline(ctx)
 	if model.Refused(err) {
 		return model.Refuse("A budget is relaxed only while the signals are at baseline. %v", err)
 	}
 	return err
+}
+
+func roomToSurge(ctx context.Context, site *fleet.Site, fix model.Fix) error {
+	pool, err := site.Azure.Pool(ctx, fix.Subject.Name)
+	if err != nil {
+		return err
+	}
+	return capacity.Room(ctx, site.Azure, pool, fix.MaxSurge)
 }
 
 // Lacking says what an applied fix has yet to bring about, or "" once it has worked.

@@ -116,7 +116,11 @@ func (j *job) harm(ctx context.Context, l lever) error {
 // drain says which drain is under way, or "". Scaling back during one removes the new
 // pod, and an eviction can still be admitted on the old count.
 func (j *job) drain(ctx context.Context) (string, error) {
-	pools, err := j.site.Azure.Pools(ctx)
+	// A shared reading is enough to go on waiting, and not to go ahead.
+	pools, _, err := j.site.Azure.RecentPools(ctx, j.Poll)
+	if err == nil && !slices.ContainsFunc(pools, model.Pool.Busy) {
+		pools, err = j.site.Azure.Pools(ctx)
+	}
 	if i := slices.IndexFunc(pools, model.Pool.Busy); i >= 0 {
 		return fmt.Sprintf("It stays until AKS has finished with pool %s.", pools[i].Name), nil
 	}

@@ -15,9 +15,9 @@ import (
 // adoptEvery is how often each cluster is searched for markers.
 const adoptEvery = 5 * time.Minute
 
-// Run works on changes until ctx ends. It has a queue of its own, so that a restore
+// Serve works on changes until ctx ends. It has a queue of its own, so that a restore
 // never waits behind a forecast. onCommit is the store's.
-func (w *Worker) Run(ctx context.Context, log *slog.Logger, onCommit func(func(store.Commit))) error {
+func (w *Worker) Serve(ctx context.Context, log *slog.Logger, onCommit func(func(store.Commit))) error {
 	changes, clusters := work.NewQueue("changes"), work.NewQueue("markers")
 	onCommit(func(c store.Commit) {
 		for _, id := range c.Changes {

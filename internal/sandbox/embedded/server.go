@@ -29,6 +29,9 @@ type target struct {
 
 // ServeHTTP speaks the API, in JSON only.
 func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/metrics" {
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	parts := route.FindStringSubmatch(r.URL.Path)
 	i := slices.IndexFunc(kube.All, func(k kube.Resource) bool {
