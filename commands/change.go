@@ -19,7 +19,6 @@ import (
 	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/runbooks/change"
-	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
 
@@ -141,14 +140,19 @@ func changeWords(first, rest string) (value string, length time.Duration, reason
 		length, err = lengthOf(parts[2])
 		return parts[1], length, reason, err
 	}
-	if length, bare := window.Length(strings.TrimPrefix(value, first)); bare && length > 0 && !strings.HasSuffix(first, ":") && !strings.HasSuffix(first, "=") {
+	if length, bare := parseLength(strings.TrimPrefix(value, first)); bare && length > 0 && !strings.HasSuffix(first, ":") && !strings.HasSuffix(first, "=") {
 		return first, length, reason, nil
 	}
 	return value, usualLength, reason, nil
 }
 
+func parseLength(typed string) (time.Duration, bool) {
+	d, err := time.ParseDuration(strings.TrimSpace(typed))
+	return d, err == nil
+}
+
 func lengthOf(typed string) (time.Duration, error) {
-	length, ok := window.Length(typed)
+	length, ok := parseLength(typed)
 	if !ok || length <= 0 {
 		return 0, model.RefuseInput("time", "%q is not a length of time. Write it as 30m, 2h or 1h30m.", prose.Clip(typed, 60))
 	}
@@ -195,7 +199,9 @@ func (s *Service) restore(ctx context.Context, c *Call) (Reply, error) {
 	}
 	reply, err := s.order(c, found.ID, model.OrderRestore, model.EntryRestore, fmt.Sprintf("%s asked for %s to be restored", c.By, found.ID))
 	if err == nil && found.Run == "" && found.State == model.ChangeProposed {
-		err = s.Store.Update(func(tx *store.Tx) error { return approval.Withdraw(tx, found.Request, "Its change is no longer wanted.") })
+		err = s.Store.Update(func(tx *store.Tx) error {
+			return approval.Withdraw(tx, found.Request, "Its change is no longer wanted.")
+		})
 	}
 	return reply, err
 }
@@ -203,8 +209,7 @@ func (s *Service) restore(ctx context.Context, c *Call) (Reply, error) {
 func (s *Service) extend(ctx context.Context, c *Call) (Reply, error) {
 	id := c.Values["what"]
 	if store.IsRun(id) {
-		c.Values["run"] = id
-		return s.extendRun(ctx, c)
+		return Reply{}, model.Refuse("A run cannot be extended yet.")
 	} else if !store.IsChange(id) {
 		return Reply{}, model.Refuse("%q is neither a run nor a change. Give an ID such as R-7 or C-4.", id)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,10 +58,7 @@ func (r rescue) connect() (*cluster.Client, error) {
 }
 
 func (r rescue) run(cmd *cobra.Command) error {
-	output, err := outputOf(cmd)
-	if err != nil {
-		return err
-	}
+	output := commands.Output{JSON: strings.EqualFold(cmd.Flag("output").Value.String(), "json"), Colour: colour(cmd)}
 	kube, err := r.connect()
 	if err != nil {
 		return err

@@ -93,10 +93,8 @@ func replaceable(snap *snapshot.Snapshot, b *snapshot.Budget, fix model.Fix) err
 	if !fix.ByName {
 		return nil
 	}
-	for _, pod := range snapshot.Healthy(b.Pods) {
-		if found, trouble := diagnose.Replacement(snap, pod); trouble {
-			return model.Refuse("An evicted pod under budget %s would not come back. %s %s", b.Ref().Path(), found.Summary, found.Do)
-		}
+	if !slices.ContainsFunc(snap.Nodes, func(n *snapshot.Node) bool { return n.Ready() && !n.Cordoned() }) {
+		return model.Refuse("An evicted pod under budget %s would not come back. No node is Ready and schedulable.", b.Ref().Path())
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ type kind struct {
 	within func(*snapshot.Snapshot, model.Fix, config.Changes) error
 	// outside, if set, refuses on what a snapshot does not show.
 	outside func(context.Context, *fleet.Site, model.Fix) error
-	turn   turn
+	turn    turn
 }
 
 // Kinds lists the kinds of change, in the order in which they are restored.
