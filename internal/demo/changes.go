@@ -95,15 +95,15 @@ var gitOps = Scenario{
 		s.Config.Clusters[0].Changes.Repositories = []config.Repository{{URL: server.URL + "/platform.git", Path: "clusters/prod", Token: token}}
 		s.StartBot()
 
-		s.Type(sandbox.OnCall, Upgrade)
+		s.Type(sandbox.OnCall, Change("relax-budget", "2 for 2h"))
 		s.Approve(s.Request("minAvailable: 100% → 2", budgetFile))
 		s.Await("Committed minAvailable: 2")
-		s.Await("closed as completed")
+		s.Press(sandbox.OnCall, s.Await("Changed PodDisruptionBudget"), "Restore now")
+		s.Await("Restored PodDisruptionBudget")
 		log := host.Log()
 		s.Expect(len(log) == 3 && host.File(budgetFile) == budgetManifest, "Git has %q, after %q", host.File(budgetFile), log)
 		s.Says(log[1], "Approval-ID: "+Ticket, "Expires: ")
 		s.screen.confirm("Git has two new commits, and the file is byte for byte as it was.")
-		s.Upgraded()
 		s.AsItWas("100%")
 	},
 }
