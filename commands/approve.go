@@ -47,7 +47,7 @@ func (s *Service) approve(ctx context.Context, c *Call) (Reply, error) {
 	card, err := s.Card(r.ID)
 	form := &view.Form{
 		Title: "Approve " + r.ID, Submit: "Approve", Command: c.command(), Intro: view.View{Lead: card.Lead, Blocks: card.Blocks},
-		Inputs: []view.Input{{Name: approval.InputID, Label: "Approval ID", Hint: "The number of the change ticket", Initial: r.ApprovalID}},
+		Inputs: []view.Input{{Name: approval.InputID, Label: "Approval ID", Hint: "The change ticket's ID", Initial: r.ApprovalID}},
 	}
 	if statement != "" {
 		form.Inputs = append(form.Inputs, view.Input{Name: inputAccept, Label: "Confirm", Check: statement})

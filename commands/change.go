@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/runbooks/change"
+	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
 
@@ -39,7 +40,7 @@ func changeVerbs() []Verb {
 			Name: "change", Summary: "Ask for a temporary change outside a run", On: Slack,
 			Args: []Param{
 				clusterParam,
-				{Name: "kind", Help: "one of " + strings.Join(kindNames(), ", "), choices: func(*Service, context.Context, *Call) ([]string, error) { return kindNames(), nil }},
+				{Name: "kind", Help: "one of " + strings.Join(changeKinds(), ", "), choices: func(*Service, context.Context, *Call) ([]string, error) { return changeKinds(), nil }},
 				{Name: "object", Help: "namespace/name, or the pool's name", choices: (*Service).objectChoices},
 				{Name: "value", Help: "the new value, such as 4, maxUnavailable=1 or requests.cpu=8"},
 				{Name: "time", Help: "such as: for 2h because of the sale. Without it, one hour", Optional: true, Rest: true},
@@ -66,7 +67,7 @@ func changeVerbs() []Verb {
 	}
 }
 
-func kindNames() []string {
+func changeKinds() []string {
 	names := make([]string, len(change.Kinds))
 	for i, kind := range change.Kinds {
 		names[i] = string(kind)
@@ -115,14 +116,11 @@ func (s *Service) change(ctx context.Context, c *Call) (Reply, error) {
 
 // changeTarget reads the cluster and the kind, for a requester.
 func (s *Service) changeTarget(ctx context.Context, c *Call) (*fleet.Site, model.FixKind, error) {
-	site, err := s.site(c, c.Values["cluster"])
+	site, err := s.requestedSite(ctx, c, c.Values["cluster"])
 	if err != nil {
 		return nil, "", err
 	}
-	if err := s.admit(ctx, c, site.Name, access.Requester); err != nil {
-		return nil, "", err
-	}
-	kind, err := suggest.Pick("kind of change", c.Values["kind"], kindNames())
+	kind, err := suggest.Pick("kind of change", c.Values["kind"], changeKinds())
 	return site, model.FixKind(kind), err
 }
 
@@ -140,19 +138,14 @@ func changeWords(first, rest string) (value string, length time.Duration, reason
 		length, err = lengthOf(parts[2])
 		return parts[1], length, reason, err
 	}
-	if length, bare := parseLength(strings.TrimPrefix(value, first)); bare && length > 0 && !strings.HasSuffix(first, ":") && !strings.HasSuffix(first, "=") {
+	if length, bare := window.Length(strings.TrimPrefix(value, first)); bare && length > 0 && !strings.HasSuffix(first, ":") && !strings.HasSuffix(first, "=") {
 		return first, length, reason, nil
 	}
 	return value, usualLength, reason, nil
 }
 
-func parseLength(typed string) (time.Duration, bool) {
-	d, err := time.ParseDuration(strings.TrimSpace(typed))
-	return d, err == nil
-}
-
 func lengthOf(typed string) (time.Duration, error) {
-	length, ok := parseLength(typed)
+	length, ok := window.Length(typed)
 	if !ok || length <= 0 {
 		return 0, model.RefuseInput("time", "%q is not a length of time. Write it as 30m, 2h or 1h30m.", prose.Clip(typed, 60))
 	}
@@ -209,7 +202,8 @@ func (s *Service) restore(ctx context.Context, c *Call) (Reply, error) {
 func (s *Service) extend(ctx context.Context, c *Call) (Reply, error) {
 	id := c.Values["what"]
 	if store.IsRun(id) {
-		return Reply{}, model.Refuse("A run cannot be extended yet.")
+		c.Values["run"] = id
+		return s.extendRun(ctx, c)
 	} else if !store.IsChange(id) {
 		return Reply{}, model.Refuse("%q is neither a run nor a change. Give an ID such as R-7 or C-4.", id)
 	}
@@ -272,7 +266,8 @@ func (s *Service) objectChoices(ctx context.Context, c *Call) ([]string, error) 
 		return nil, err
 	}
 	if kind == model.SetSurge {
-		return runbooks.PoolNames(ctx, site)
+		pools, err := site.Azure.Pools(ctx)
+		return runbooks.Names(pools), err
 	}
 	snap, err := site.Snapshot(ctx)
 	if err != nil {

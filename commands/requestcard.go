@@ -22,6 +22,12 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 		v.Add(view.Facts{{Label: "Window", Value: windowText(r.Upgrade.Window)}})
 	}
 	var reason string
+	var downtime []string
+	for _, f := range r.Findings {
+		if f.Effect == model.Outage {
+			downtime = append(downtime, f.Object.Path())
+		}
+	}
 	for i, grant := range slices.Concat(r.Changes, r.Amends) {
 		c, err := tx.Change(grant.Change)
 		if err != nil {
@@ -33,9 +39,17 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 		}
 		v.Add(diffs(c.Fix)...)
 		v.Add(route(c.Fix)...)
+		if c.Fix.Downtime {
+			downtime = append(downtime, c.Fix.Subject.Path())
+		}
 		if r.Run == "" {
 			reason = c.Reason
 		}
+	}
+	if len(downtime) > 0 {
+		v.Add(view.Facts{{Label: "Downtime", Value: view.T("{}, for {}", view.Strong("Yes"), prose.List(downtime, 5))}})
+	} else if len(r.Amends) == 0 {
+		v.Add(view.Facts{{Label: "Downtime", Value: view.T("None expected")}})
 	}
 	var confirms view.List
 	for _, statement := range r.Accept {
@@ -88,7 +102,7 @@ func requestFacts(r model.Request, reason string) view.Facts {
 		if r.Needed > 1 {
 			facts = append(facts, view.Fact{Label: "Approvals", Value: view.T("{} of {}", len(r.Approvals), r.Needed)})
 		}
-		facts = append(facts, view.Fact{Label: "If nobody answers", Value: view.T("It lapses at {}. {}", view.Time(r.Lapses), r.Otherwise)})
+		facts = append(facts, view.Fact{Label: "If nobody answers", Value: view.T("It lapses {}. {}", view.Time(r.Lapses), r.Otherwise)})
 	case model.RequestDenied:
 		facts = append(facts, view.Fact{Label: "Denied by", Value: view.T("{}: {}", r.ClosedBy, r.Reason)})
 	case model.RequestWithdrawn:
@@ -142,7 +156,7 @@ func changeState(c model.Change) view.Text {
 	case c.State == model.ChangeRestoring:
 		return view.T("being restored")
 	case c.State.Open():
-		return view.T("put back by {} at the latest", view.Time(c.Expires))
+		return view.T("not applied yet; it would end {} at the latest", view.Time(c.Expires))
 	}
 	return view.T("{}. {}", c.State, c.Ending)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,7 +57,10 @@ func (r rescue) connect() (*cluster.Client, error) {
 }
 
 func (r rescue) run(cmd *cobra.Command) error {
-	output := commands.Output{JSON: strings.EqualFold(cmd.Flag("output").Value.String(), "json"), Colour: colour(cmd)}
+	output, err := outputOf(cmd)
+	if err != nil {
+		return err
+	}
 	kube, err := r.connect()
 	if err != nil {
 		return err

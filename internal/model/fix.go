@@ -53,6 +53,8 @@ type Fix struct {
 	// Commit or Hold is set when a reconciler would undo a plain patch.
 	Commit *Commit `json:"commit,omitempty"`
 	Hold   *Hold   `json:"hold,omitempty"`
+	// Downtime is set when the fix lets a workload's only pod go.
+	Downtime bool `json:"downtime,omitempty"`
 	// Notes are what an approver should know and need not confirm.
 	Notes []string `json:"notes,omitempty"`
 	// Leaves says what is not well even after the restore.

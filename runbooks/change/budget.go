@@ -78,7 +78,7 @@ func safeToRelax(snap *snapshot.Snapshot, fix model.Fix) error {
 	case len(healthy) < pods:
 		return model.Refuse("Only %d of the %s under budget %s are Ready. Repair the workload first.", len(healthy), prose.Count(pods, "pod"), name)
 	// The one fix that costs downtime. Prepare has the approver accept it.
-	case pods == 1 && fix.ByName && slices.Contains(fix.Accept, downtime(p.Object)):
+	case pods == 1 && fix.Downtime:
 	case snapshot.NodesOf(healthy) < 2:
 		return model.Refuse("Every pod under budget %s is on one node. Spread them first.", name)
 	case disruptions(p, pods) == pods:
@@ -99,10 +99,6 @@ func replaceable(snap *snapshot.Snapshot, b *snapshot.Budget, fix model.Fix) err
 	return nil
 }
 
-func downtime(budget model.Ref) string {
-	return "DOWNTIME: budget " + budget.Path() + " covers one pod. Once that is evicted, nothing serves until its replacement is Ready."
-}
-
 func fewDisruptions(snap *snapshot.Snapshot, fix model.Fix, limits config.Changes) error {
 	p := fix.Patches[0]
 	if extra := extraDisruptions(p, podsUnder(snap.Budget(p.Object))); extra > limits.MaxDisruptions {
@@ -119,10 +115,10 @@ func explainBudget(snap *snapshot.Snapshot, fix *model.Fix) {
 		return
 	}
 	pods := podsUnder(b)
-	if pods == 1 && fix.ByName {
-		fix.Accept = append(fix.Accept, downtime(p.Object))
+	if fix.Downtime = pods == 1 && fix.ByName; fix.Downtime {
+		fix.Accept = append(fix.Accept, "Budget "+p.Object.Path()+" covers one pod. Once that is evicted, nothing serves until its replacement is Ready.")
 	} else {
-		note(fix, "No downtime is expected: at least %d of %d pods stay Ready.", pods-disruptions(p, pods), pods)
+		note(fix, "Of its %d pods, %d may then be evicted at a time.", pods, disruptions(p, pods))
 	}
 	if len(p.Fields) > 1 {
 		note(fix, "This swaps one field for the other, so the team's own deploys of this budget fail until it is restored.")
