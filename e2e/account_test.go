@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,6 +87,7 @@ func TestTheChartsAccountCanDoItsJobAndNothingElse(t *testing.T) {
 		},
 		Play: func(s *demo.Stage) {
 			story.Play(s)
+			backstop(t, s)
 			confined(t, s, account)
 
 			rbacAlone := "bot.enabled=false,backstop.enabled=false"
@@ -100,26 +105,46 @@ func TestTheChartsAccountCanDoItsJobAndNothingElse(t *testing.T) {
 	}, demo.Options{Cluster: plane.Client})
 }
 
-var (
-	scaledObjects = kube.Resource{APIVersion: "keda.sh/v1alpha1", Name: "scaledobjects", Kind: "ScaledObject"}
-	applications  = kube.Resource{APIVersion: "argoproj.io/v1alpha1", Name: "applications", Kind: "Application"}
-)
+// backstop ends the bot with a change in force and Flux held off, and leaves the
+// restore to the CronJob's own command, as the account.
+func backstop(t *testing.T, s *demo.Stage) {
+	job, err := kube.Get[batchv1.CronJob](s.Context(), s.Kube, "/apis/batch/v1/namespaces/sluice/cronjobs/sluice-backstop")
+	s.Must(err)
+	args := job.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args
+	args[slices.Index(args, "--in-cluster")] = "--kubeconfig=" + s.Config.Clusters[0].Kubernetes.Kubeconfig
+	sluice := binary(t)
+
+	s.Must(s.Kube.Patch(s.Context(), kube.Deployments.Path(demo.Namespace, demo.Orders), `{"metadata":{"labels":{"kustomize.toolkit.fluxcd.io/name":"orders"}}}`))
+	s.Type(sandbox.OnCall, demo.Change("scale", "4 for 1h"))
+	s.Approve(s.Request("replicas: 3 → 4", "Flux"))
+	s.Await("Changed Deployment")
+	s.StopBot()
+	run := func() *appsv1.Deployment {
+		out, err := exec.CommandContext(s.Context(), sluice, args...).CombinedOutput()
+		s.Expect(err == nil, "sluice %v: %v\n%s", args, err, out)
+		return demo.Read[*appsv1.Deployment](s, kube.Deployments, demo.Orders)
+	}
+	s.Expect(*run().Spec.Replicas == 4, "the backstop undid a change before its expiry")
+	s.Must(s.Kube.Patch(s.Context(), kube.Deployments.Path(demo.Namespace, demo.Orders), `{"metadata":{"labels":{"sluice/expires":"1"}}}`))
+	d := run()
+	s.Expect(*d.Spec.Replicas == 3 && len(d.Labels) == 1, "the backstop left %d replicas and the labels %v", *d.Spec.Replicas, d.Labels)
+}
 
 // confined tries the account on one object of each kind that it may patch.
 func confined(t *testing.T, s *demo.Stage, account *kube.Client) {
 	const ns = "sluice"
 	ctx := s.Context()
-	for _, r := range []kube.Resource{scaledObjects, applications} {
+	for _, r := range []kube.Resource{kube.ScaledObjects, kube.Applications} {
 		group, version, _ := strings.Cut(r.APIVersion, "/")
 		s.Must(s.Kube.Do(ctx, http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", fmt.Sprintf(
 			`{"metadata":{"name":"%s.%s"},"spec":{"group":%[2]q,"scope":"Namespaced","names":{"plural":%[1]q,"kind":%[3]q},"versions":[{"name":%[4]q,
 			"served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`, r.Name, group, r.Kind, version), nil))
 	}
 	for r, spec := range map[kube.Resource]string{
-		kube.Quotas:      `{"hard":{"pods":"10"}}`,
-		kube.Autoscalers: `{"maxReplicas":5,"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"a"}}`,
-		scaledObjects:    `{"scaleTargetRef":{"name":"a"}}`,
-		applications:     `{"source":{"path":"a"}}`,
+		kube.Quotas:        `{"hard":{"pods":"10"}}`,
+		kube.Autoscalers:   `{"maxReplicas":5,"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"a"}}`,
+		kube.ScaledObjects: `{"scaleTargetRef":{"name":"a"}}`,
+		kube.Applications:  `{"source":{"path":"a"}}`,
 	} {
 		object := fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"metadata":{"name":"x"},"spec":%s}`, r.APIVersion, r.Kind, spec)
 		s.Until("a "+r.Kind+" is made", func() bool { return s.Kube.Do(ctx, http.MethodPost, r.Path(ns), object, nil) == nil })
@@ -148,9 +173,9 @@ func confined(t *testing.T, s *demo.Stage, account *kube.Client) {
 		{deployment, `{"spec":{"replicas":4},"metadata":{"labels":{` + marker + `}}}`, ""},
 		{budget, `{"spec":{"minAvailable":null,"maxUnavailable":1},"metadata":{"annotations":{` + marker + `}}}`, ""},
 		{kube.Autoscalers.Path(ns, "x"), `{"spec":{"minReplicas":6,"maxReplicas":6}}`, ""},
-		{scaledObjects.Path(ns, "x"), `{"spec":{"minReplicaCount":4}}`, ""},
+		{kube.ScaledObjects.Path(ns, "x"), `{"spec":{"minReplicaCount":4}}`, ""},
 		{kube.Quotas.Path(ns, "x"), `{"spec":{"hard":{"pods":"11"}}}`, ""},
-		{applications.Path(ns, "x"), `{"spec":{"ignoreDifferences":[{"kind":"Deployment"}]}}`, ""},
+		{kube.Applications.Path(ns, "x"), `{"spec":{"ignoreDifferences":[{"kind":"Deployment"}]}}`, ""},
 
 		{deployment, `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"example.com/other"}]}}}}`, "only replicas"},
 		{deployment, `{"spec":{"paused":true}}`, "only replicas"},
@@ -160,11 +185,11 @@ func confined(t *testing.T, s *demo.Stage, account *kube.Client) {
 		{deployment, `{"metadata":{"finalizers":["example.com/keep"]}}`, "owners or finalizers"},
 		{budget, `{"spec":{"selector":null}}`, "only minAvailable and maxUnavailable"},
 		{kube.Autoscalers.Path(ns, "x"), `{"spec":{"scaleTargetRef":{"name":"b"}}}`, "only minReplicas"},
-		{scaledObjects.Path(ns, "x"), `{"spec":{"scaleTargetRef":{"name":"b"}}}`, "only minReplicaCount"},
+		{kube.ScaledObjects.Path(ns, "x"), `{"spec":{"scaleTargetRef":{"name":"b"}}}`, "only minReplicaCount"},
 		{kube.Quotas.Path(ns, "x"), `{"spec":{"hard":null}}`, "what a quota limits"},
 		{kube.Quotas.Path(ns, "x"), `{"spec":{"hard":{"cpu":"0"}}}`, "what a quota limits"},
-		{applications.Path(ns, "x"), `{"spec":{"source":{"path":"b"}}}`, "only ignoreDifferences"},
-		{applications.Path(ns, "x"), `{"operation":{"sync":{}}}`, "beside the spec"},
+		{kube.Applications.Path(ns, "x"), `{"spec":{"source":{"path":"b"}}}`, "only ignoreDifferences"},
+		{kube.Applications.Path(ns, "x"), `{"operation":{"sync":{}}}`, "beside the spec"},
 	} {
 		err := account.Patch(ctx, c.path+"?dryRun=All", c.patch)
 		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {

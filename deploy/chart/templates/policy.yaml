@@ -59,7 +59,7 @@ spec:
     - message: Sluice may scale to zero only to undo a change of its own
       expression: >-
         !('replicas' in variables.ours) || variables.after.spec.replicas > 0 || variables.before.spec.replicas == 0 ||
-        ['labels', 'annotations'].exists(m, variables.before.metadata[?m][?'sluice/change'].hasValue())
+        variables.before.metadata.?labels[?'sluice/change'].hasValue()
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -3,11 +3,13 @@ package setup
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/fleet"
+	"github.com/sluice/sluice/internal/gitops"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 )
@@ -60,6 +62,16 @@ func (s *Section) prometheus(ctx context.Context, site *fleet.Site) {
 			s.add(Warning, "No budget is relaxed while that lasts. If this is usual, widen the signal's bounds.", "Prometheus: %s", r.Breach)
 		default:
 			s.ok("Prometheus: signal %s is within its bounds", r.Name)
+		}
+	}
+}
+
+func (s *Section) git(ctx context.Context, site *fleet.Site, transport http.RoundTripper) {
+	for _, settings := range site.Changes.Repositories {
+		if err := (gitops.Repository{Repository: settings, Transport: transport}).Try(ctx); err != nil {
+			s.add(Failed, "Check the URL, branch and path, and give a token that may write the repository's contents.", "Git: %s: %v", settings.URL, err)
+		} else {
+			s.ok("Git: the token may push to %s. Whether %s is protected shows only at the first commit", settings.URL, settings.Branch)
 		}
 	}
 }

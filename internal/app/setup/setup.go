@@ -81,6 +81,7 @@ func (s *Section) cluster(ctx context.Context, azure config.Azure, c config.Clus
 	s.azure(ctx, sites[0])
 	s.kubernetes(ctx, sites[0])
 	s.prometheus(ctx, sites[0])
+	s.git(ctx, sites[0], transport)
 }
 
 // position is a cluster's place in the list, which says nothing in a list of one.

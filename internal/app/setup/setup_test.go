@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/demo"
 	"github.com/sluice/sluice/internal/demo/demotest"
 	"github.com/sluice/sluice/internal/sandbox"
+	"github.com/sluice/sluice/internal/sandbox/fakegit"
 	"github.com/sluice/sluice/internal/sandbox/fakeslack"
 	"github.com/sluice/sluice/internal/view"
 )
@@ -127,6 +128,24 @@ func TestEachFaultIsNamedWithItsFix(t *testing.T) {
 			s.Config.Clusters[0].Kubernetes.Kubeconfig, s.Config.Clusters[0].Prometheus.URL = filepath.Join(s.Dir, "down"), down.URL
 			s.Must(os.WriteFile(filepath.Join(s.Dir, "down"), elsewhere.Kubeconfig(), 0o600))
 		}, 2, 0, []string{"API server can be reached", "prometheus.url"}},
+		"Git": {func(s *demo.Stage, _ *grants) {
+			host := sandbox.Serve(fakegit.New(map[string]string{"prod/budget.yaml": "kind: PodDisruptionBudget"}))
+			t.Cleanup(host.Close)
+			repository := func(branch, path, token string) config.Repository {
+				s.Must(os.WriteFile(filepath.Join(s.Dir, token), []byte(token), 0o600))
+				return config.Repository{URL: host.URL + "/fleet.git", Branch: branch, Path: path, Token: config.Secret{File: filepath.Join(s.Dir, token)}}
+			}
+			s.Config.Clusters[0].Changes.Repositories = []config.Repository{
+				repository("main", "prod", fakegit.Token), repository("main", "prod", fakegit.ReadOnlyToken),
+				repository("trunk", "prod", fakegit.Token), repository("main", "prdo", fakegit.Token),
+			}
+		}, 3, 0, []string{"the token may push", "does not accept Sluice's token", "no branch trunk", "read prdo"}},
+		"a signal out of bounds": {func(s *demo.Stage, _ *grants) {
+			_, server := s.Gauge("errors", 5)
+			s.Config.Clusters[0].Prometheus = config.Prometheus{URL: server.URL, Signals: []config.Signal{
+				{Name: "calm", Query: "errors", Max: new(9.0)}, {Name: "loud", Query: "errors", Max: new(1.0)},
+			}}
+		}, 0, 1, []string{"calm is within its bounds", "loud is 5"}},
 		"one cluster's missing file": {func(s *demo.Stage, _ *grants) {
 			other := s.Config.Clusters[0]
 			other.Name, other.Kubernetes.Kubeconfig = "other", filepath.Join(s.Dir, "missing")

@@ -159,7 +159,4 @@ func selects(selector *metav1.LabelSelector, podLabels labels.Set) bool {
 	return err == nil && parsed.Matches(podLabels)
 }
 
-func marked(o metav1.Object) bool {
-	const key = "sluice/change"
-	return o.GetLabels()[key] != "" || o.GetAnnotations()[key] != ""
-}
+func marked(o metav1.Object) bool { return o.GetLabels()["sluice/change"] != "" }
