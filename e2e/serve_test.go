@@ -21,7 +21,7 @@ import (
 )
 
 // freeAddress returns a loopback address for a program to listen on.
-func freeAddress(t *testing.T) string {
+func freeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -23,7 +23,7 @@ type hint struct {
 
 // hint reads the channel, as a person would.
 func (s *show) hint() hint {
-	var opened, asking, approved, closed bool
+	var opened, asking, approved, changed, closed bool
 	for _, m := range s.Slack.Messages() {
 		if m.For != "" {
 			continue
@@ -31,12 +31,15 @@ func (s *show) hint() hint {
 		text := s.Slack.Read(m.Blocks)
 		opened, asking = opened || offers(m, "Stop"), asking || offers(m, "Approve")
 		approved = approved || strings.Contains(text, "Approved")
+		changed = offers(m, "Restore") || changed && !strings.Contains(strings.ToLower(text), "restored")
 		closed = closed || strings.Contains(text, "closed as")
 	}
 	var h hint
 	switch {
 	case asking:
-		h = hint{Step: 1, User: sandbox.Approver, Text: "Nothing has changed yet. Someone other than the requester must press Approve on the card."}
+		h = hint{Step: 1, User: sandbox.Approver, Text: "Sluice will not act until someone other than the requester presses Approve on the card."}
+	case changed && !opened:
+		h = hint{Step: 2, User: sandbox.OnCall, Text: "A temporary change is in force. Let it expire, or put it back early from its thread."}
 	case closed && !opened:
 		h = hint{Step: 3, User: sandbox.Manager, Text: "The run has closed. Find out who approved what, and whether it is all back.", Commands: []string{
 			slash + " audit", slash + " report R-1", slash + " status",

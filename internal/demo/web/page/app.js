@@ -60,7 +60,7 @@ function hint({ text, user: actor, commands = [] }) {
     el("div.tries",
       actor && actor !== state.user && el("button.go", { onclick: switchTo }, "Switch to " + state.names[actor]),
       actor === state.user && commands.map((line) => el("button.command", { title: "Send this command", onclick: () => send(line) }, line)),
-      state.mode === "untouched" && el("button.quiet", { id: "watch", onclick: () => page.act("watch") }, "or watch it play")),
+      state.mode === "untouched" && el("button.quiet", { id: "watch", onclick: () => page.act("watch") }, "or watch the story play")),
   ];
 }
 

@@ -7,7 +7,7 @@ import { blocks, clock, words } from "./blocks.js";
 function ask(confirmation, label) {
   const dialog = $("confirm");
   dialog.replaceChildren(el("form", { method: "dialog" }, el("h2", label + "?"), el("div.body", words(confirmation)),
-    el("footer", el("button", { value: "no" }, "Go back"), el("button.primary", { value: "yes" }, label))));
+    el("footer", el("button", { value: "no" }, "Go back"), el(`button.${confirmation.style ?? "primary"}`, { value: "yes" }, label))));
   dialog.returnValue = "no";
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
