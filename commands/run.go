@@ -64,7 +64,7 @@ func orderRun(kind model.OrderKind, past string) func(*Service, context.Context,
 		if err := s.admit(ctx, c, run.Cluster, access.Operator); err != nil {
 			return Reply{}, err
 		}
-		if run.Closing() {
+		if run.Closing() && (kind != model.OrderStop || !run.Lingering()) {
 			return Reply{}, model.Refuse("Run %s has already ended as %s. %s", run.ID, run.Decision.Outcome, run.Decision.Reason)
 		}
 		return s.order(c, run.ID, kind, model.EntryStep, fmt.Sprintf("%s %s %s", c.By, past, run.ID))

@@ -52,6 +52,8 @@ func runActions(r model.Run) (actions []view.Action) {
 	switch {
 	case !r.Open() && r.Decision.Outcome == model.Deferred:
 		return []view.Action{{Label: "Resume", Command: []string{"resume", r.ID}}}
+	case r.Lingering():
+		return []view.Action{{Label: "Stop", Command: []string{"stop", r.ID}, Tone: view.Bad, Confirm: "Abort the upgrade that was started outside Sluice?"}}
 	case r.Closing():
 		return nil
 	case r.Approved:
@@ -100,10 +102,16 @@ func poolTrack(r model.Run) view.Text {
 func nodeTrack(r model.Run) view.Text {
 	p := r.Progress
 	nodes := view.T("{} {} of {} upgraded", view.Bar(float64(p.Done)/float64(p.Total), 10), p.Done, p.Total)
-	if len(p.Draining) == 0 || r.Closing() || r.Block.Node != "" {
-		return nodes
+	switch {
+	case r.Closing():
+	case r.Block.Node != "":
+		return view.T("{}, blocked", nodes)
+	case len(p.Draining) > 0 && len(p.Left) == 0:
+		return view.T("{}, removing the surge", nodes)
+	case len(p.Draining) > 0:
+		return view.T("{}, now on {}", nodes, view.Code(prose.List(p.Draining, 2)))
 	}
-	return view.T("{}, on {}", nodes, view.Code(prose.List(p.Draining, 2)))
+	return nodes
 }
 
 func windowText(w model.Window) view.Text {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -109,8 +108,7 @@ func statusView(status Status) view.View {
 	v := view.View{Title: "Status", Lead: view.T("{}, {}.", prose.Count(len(status.Runs), "open run"), prose.Count(len(status.Changes), "open change"))}
 	addList(&v, "Runs", status.Runs, runItem)
 	addList(&v, "Temporary changes", status.Changes, changeItem)
-	table := view.Table{Header: []string{"CLUSTER", "POOL", "VERSION", "NODES", "STATE"}}
-	var windows, unread []view.Item
+	var windows, pools, unread []view.Item
 	oldest := time.Now()
 	for _, c := range status.Clusters {
 		for _, w := range c.Windows {
@@ -124,20 +122,31 @@ func statusView(status Status) view.View {
 		} else if c.Read.Before(oldest) {
 			oldest = c.Read
 		}
-		for _, p := range c.Pools {
-			table.Rows = append(table.Rows, []string{c.Name, p.Name, p.Version, strconv.Itoa(p.Count), p.State})
+		if len(c.Pools) > 0 {
+			pools = append(pools, poolsItem(c))
 		}
 	}
 	same := func(item view.Item) view.Item { return item }
 	addList(&v, "Coming windows", windows, same)
 	addList(&v, "Could not be read", unread, same)
-	if len(table.Rows) > 0 {
-		v.Add(view.Heading("Pools"), table)
-	}
+	addList(&v, "Pools", pools, same)
 	if age := time.Since(oldest); age > time.Minute {
 		v.Add(view.Note(view.T("Pools are as read up to {} ago. {} reads one cluster now.", prose.Duration(age), view.Code("status CLUSTER"))))
 	}
 	return v
+}
+
+// poolsItem gives a pool's state only if it is news: Succeeded would read as an upgrade that had.
+func poolsItem(c ClusterStatus) view.Item {
+	item := view.Item{Text: view.T("{}", view.Strong(c.Name))}
+	for _, p := range c.Pools {
+		line := view.T("{} · {} · {}", p.Name, p.Version, prose.Count(p.Count, "node"))
+		if p.Busy() || p.Halted() {
+			item.Tone, line = view.Warn, view.T("{} · {}", line, view.Strong(p.State))
+		}
+		item.Detail = append(item.Detail, line)
+	}
+	return item
 }
 
 // runItem is a run in a list of them.

@@ -14,7 +14,9 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-func digest(parts ...any) string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, parts...))) }
+func digest(parts ...any) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, parts...)))
+}
 
 // fixDigest is the same for two fixes that do the same to the same objects.
 func fixDigest(fix model.Fix) string { return digest(fix.Kind, fix.Subject, fix.Patches, fix.MaxSurge) }
@@ -89,7 +91,7 @@ func (p *pass) ask(ctx context.Context, w wants) error {
 		} else if err != nil {
 			return err
 		}
-		changes[i] = model.Change{Fix: prepared, Owner: p.run.Owner, Expires: p.run.Scope.Window.End, Reason: "To upgrade " + goal(p.run) + "."}
+		changes[i] = model.Change{Fix: prepared, Owner: p.run.Owner, Expires: p.within(p.site.Changes.MaxDuration.Duration), Reason: "To upgrade " + goal(p.run) + "."}
 	}
 	request, before := p.request(w.findings), p.run
 	err := p.next(model.StepApprove, "the plan has "+prose.Count(len(changes), "temporary change")+".", func(tx *store.Tx) error {
@@ -128,19 +130,25 @@ func (p *pass) order(c model.Change, kind model.OrderKind, reason, waiting strin
 	})
 }
 
-func (p *pass) request(findings []model.Finding) model.Request {
+// within is when a length of time ends that counts from now or from the window's
+// opening, whichever is later. It is never past the window's end.
+func (p *pass) within(length time.Duration) time.Time {
 	w := p.run.Scope.Window
-	lapses := slices.MaxFunc([]time.Time{time.Now().UTC(), w.Start}, time.Time.Compare).Add(p.site.Approvals.Lapse.Duration)
+	from := slices.MaxFunc([]time.Time{time.Now().UTC(), w.Start}, time.Time.Compare)
+	return slices.MinFunc([]time.Time{from.Add(length), w.End}, time.Time.Compare)
+}
+
+func (p *pass) request(findings []model.Finding) model.Request {
 	request := model.Request{
 		Run: p.run.ID, Requester: p.run.Requester, ApprovalID: p.run.ApprovalID, Findings: findings,
 		Title:     fmt.Sprintf("Unblock the upgrade of %s in %s", p.run.Pool, p.run.Cluster),
 		Otherwise: "Nothing is changed, and the run is deferred.",
-		Lapses:    slices.MinFunc([]time.Time{lapses, w.End}, time.Time.Compare),
+		Lapses:    p.within(p.site.Approvals.Lapse.Duration),
 	}
 	switch {
 	case !p.run.Approved:
 		request.Upgrade, request.Title = new(p.run.Scope), "Upgrade "+goal(p.run)
-	case p.run.Operation.ETag != "":
+	case p.run.Operation.Asked:
 		request.Otherwise = "The upgrade is aborted, every change is restored, and the run is deferred."
 	}
 	return request

@@ -74,7 +74,7 @@ func (p *pass) warn() error {
 	if p.run.Operation.Attached {
 		then = "restores every change, and leaves the upgrade running"
 	}
-	e := p.alarm("The window of %s ends in %s. Sluice then %s. %s", p.run.ID, prose.Duration(time.Until(w.End)), then, outlook)
+	e := p.alarm("The window of %s ends in %s. Sluice then %s. %s Extend it to go on; that needs an approval.", p.run.ID, prose.Duration(time.Until(w.End)), then, outlook)
 	e.Offers = []model.Offer{{Label: "Extend", Command: []string{"extend", p.run.ID}}}
 	return p.tell("window", w.End.String(), e)
 }

@@ -23,7 +23,7 @@ func (p *pass) giveWay(format string, args ...any) error {
 func (p *pass) close(d model.Decision, writes ...write) error {
 	op := p.run.Operation
 	d.By, d.At = cmp.Or(d.By, model.Sluice), p.run.Step
-	d.Abort = p.run.Step <= model.StepUpgrade && (op.ETag != "" || d.Abort && op.Attached)
+	d.Abort = p.run.Step <= model.StepUpgrade && (op.Asked || d.Abort && op.Attached)
 	p.run.Decision, p.run.Guard.Concern = d, ""
 	why := "The upgrade is complete."
 	if d.Outcome != model.Completed {
@@ -45,9 +45,17 @@ func (p *pass) close(d model.Decision, writes ...write) error {
 
 // restore stops the operation if it must, and waits for the changes' own workers.
 func (p *pass) restore(ctx context.Context) error {
+	// Extra replicas wait for the drain, so someone else's upgrade can keep a run open.
+	if p.run.Lingering() {
+		stop, err := store.Read(p.Store, func(tx *store.Tx) (*model.Order, error) { return tx.Order(p.run.ID, model.OrderStop) })
+		if err != nil {
+			return err
+		}
+		p.run.Decision.Abort = stop != nil
+	}
 	if p.run.Decision.Abort {
 		if stopped, err := p.abort(ctx); model.Refused(err) {
-			p.run.Decision.Abort = false
+			p.run.Decision.Abort, p.run.Operation.Aborting = false, true
 			return p.commit(announce(p.alarm("Sluice could not abort the upgrade. %v To do it by hand: %s", err, p.abortCommand())))
 		} else if !stopped {
 			return err

@@ -42,6 +42,9 @@ func (p *pass) decide(ctx context.Context) error {
 		} else if !p.pool.Busy() {
 			d.FollowUps = append(d.FollowUps, p.leftovers()...)
 		}
+		if d.At <= model.StepUpgrade && p.run.Operation.Running() && p.finished() {
+			d.FollowUps = append(d.FollowUps, fmt.Sprintf("AKS finished %s meanwhile. Resume to have it validated.", p.pool.Name))
+		}
 	}
 	// Before the commit, which lets the next run open and turn the watch on again.
 	p.site.Follow(false)
@@ -52,12 +55,32 @@ func (p *pass) decide(ctx context.Context) error {
 func (p *pass) end(writes ...write) error {
 	d := p.run.Decision
 	p.run.Closed, p.run.Waiting = time.Now().UTC(), ""
-	e := p.entry(model.EntryDecision, "Run %s closed as %s. %s", p.run.ID, d.Outcome, d.Reason)
+	e := p.entry(model.EntryDecision, "Run %s closed as %s. %s %s", p.run.ID, d.Outcome, d.Reason, p.account())
 	e.Actor, e.Outcome, e.Notify = d.By, string(d.Outcome), []string{p.run.Owner.ID}
 	if d.Outcome == model.Deferred {
 		e.Offers = []model.Offer{{Label: "Resume", Command: []string{"resume", p.run.ID}}}
 	}
 	return p.commit(append(writes, announce(e))...)
+}
+
+// account answers the first question at 02:00: is everything as it was?
+func (p *pass) account() string {
+	var applied, notBack []string
+	for _, c := range p.changes {
+		if c.Applied.IsZero() && c.Ended.IsZero() && !c.State.Live() {
+			continue
+		}
+		if applied = append(applied, c.ID); c.State != model.ChangeRestored {
+			notBack = append(notBack, fmt.Sprintf("%s (%s)", c.ID, c.State))
+		}
+	}
+	switch {
+	case len(applied) == 0:
+		return "It made no temporary change."
+	case len(notBack) == 0:
+		return "Every temporary change is back."
+	}
+	return "Not put back: " + prose.List(notBack, 5) + "."
 }
 
 // orphan closes a run whose cluster was taken out of the configuration. Its changes'

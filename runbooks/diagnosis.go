@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
@@ -73,9 +74,18 @@ func (p *pass) forecasts(ctx context.Context) ([]model.Forecast, error) {
 	return all, nil
 }
 
-// post announces a forecast, unless it says what the pool's last one did.
+// post announces a forecast if it has a verdict, a finding or a fix that the thread
+// has not seen for the pool. The numbers in findings move all the time, and are not news.
 func (p *pass) post(f model.Forecast) error {
-	if !p.news("forecast "+f.Pool, forecastDigest(f)) {
+	topic := "forecast " + f.Pool
+	known := strings.Fields(p.run.Said[topic])
+	for _, name := range append(weighty(f), string(f.Verdict)) {
+		known = append(known, digest(name))
+	}
+	for _, fix := range f.Changes() {
+		known = append(known, fixDigest(fix))
+	}
+	if slices.Sort(known); !p.news(topic, strings.Join(slices.Compact(known), " ")) {
 		return nil
 	}
 	return p.commit(posting(p.seen("diagnosis"), p.entry(model.EntryDiagnosis, ""), f))
@@ -105,13 +115,4 @@ func weighty(f model.Forecast) (names []string) {
 		}
 	}
 	return names
-}
-
-// forecastDigest leaves out the numbers in the findings, which move all the time.
-func forecastDigest(f model.Forecast) string {
-	parts := slices.Sorted(slices.Values(weighty(f)))
-	for _, fix := range f.Changes() {
-		parts = append(parts, fixDigest(fix))
-	}
-	return digest(f.Verdict, parts)
 }

@@ -45,6 +45,8 @@ type engine struct {
 type memory struct {
 	// rest is when a step that is held up may next do its costly work.
 	rest time.Time
+	// sent is when AKS was last asked to start the pool in hand.
+	sent time.Time
 	// faulted is when the present string of faults began.
 	faulted time.Time
 	azure   *capacity.Azure

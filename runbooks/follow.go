@@ -20,9 +20,9 @@ func (p *pass) follow() (bool, error) {
 	case p.run.Step == model.StepScope:
 		return false, nil
 	case op.Running():
-	case op.ETag != "" && op.ETag != p.pool.ETag && p.heading():
+	case op.Asked && (op.ETag != p.pool.ETag || p.pool.Upgrading()) && p.heading():
 		return true, p.begin(p.entry(model.EntryStep, "AKS is upgrading %s to %s.", p.pool.Name, destination(p.run)))
-	case op.ETag == "" && p.upgrading():
+	case !op.Asked && p.upgrading():
 		e := p.entry(model.EntryStep, "Attached to the upgrade of %s that was started outside Sluice.", p.pool.Name)
 		op.Attached, e.Outside = true, true
 		p.countNodes()
@@ -47,7 +47,7 @@ func (p *pass) follow() (bool, error) {
 		*op, e.Outside = model.Operation{Image: op.Image, Minutes: op.Minutes}, true
 		return true, p.commit(announce(e))
 	}
-	op.ETag = "" // There is nothing to abort, and the next operation will be someone else's.
+	op.Asked = false // There is nothing to abort, and the next operation will be someone else's.
 	return true, p.giveWay("%s", ended)
 }
 
@@ -63,6 +63,7 @@ func (p *pass) failure() string {
 
 func (p *pass) begin(e model.Entry) error {
 	op := &p.run.Operation
+	p.sent = time.Time{}
 	if op.Started, p.run.Waiting = time.Now().UTC(), ""; op.Minutes > 0 {
 		p.run.Progress.Ends = op.Started.Add(time.Duration(op.Minutes) * time.Minute)
 	}

@@ -45,7 +45,7 @@ func (p *pass) guard(ctx context.Context) (bool, error) {
 	guard.Concern = ""
 	for _, b := range breaches {
 		if lasted := time.Since(b.since); lasted >= b.grace {
-			reason := fmt.Sprintf("A stop condition held for %s. %s", prose.Duration(lasted), b.text)
+			reason := fmt.Sprintf("%s That has lasted %s, which stops the run.", b.text, prose.Duration(lasted))
 			return true, p.close(model.Decision{Outcome: model.Deferred, Reason: reason}, announce(p.alarm("Stopping %s. %s", p.run.ID, reason)))
 		} else if lasted >= b.grace/4 && guard.Concern == "" {
 			guard.Concern = fmt.Sprintf("%s The run stops at %s unless that clears.", b.text, prose.Time(b.since.Add(b.grace)))

@@ -70,6 +70,10 @@ func Forecasts(ctx context.Context, site *fleet.Site, all, pools []model.Pool, v
 		if err != nil {
 			return nil, err
 		}
+		// What failed was then no upgrade, and the question is about the next one.
+		if nodes := snap.Pool(pool.Name); version == "" && pool.Halted() && len(to.done(nodes)) == len(nodes) {
+			to = target{}
+		}
 		forecasts[i] = outlook{site, snap, &azure}.forecast(pool, to)
 	}
 	return forecasts, nil

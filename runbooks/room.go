@@ -53,7 +53,8 @@ func (p *pass) makeRoom(ctx context.Context) error {
 	if err := p.reportEviction(); err != nil {
 		return err
 	}
-	return p.next(model.StepUpgrade, prose.Count(len(active), "temporary change")+" in force.")
+	inForce := slices.DeleteFunc(slices.Clone(p.changes), func(c model.Change) bool { return !c.State.Live() })
+	return p.next(model.StepUpgrade, prose.Count(len(inForce), "temporary change")+" in force.")
 }
 
 // clear waits until AKS would take the upgrade, so that no change is in force for nothing.
@@ -78,6 +79,12 @@ func (p *pass) clear(ctx context.Context) error {
 		case busy >= 0:
 			return p.pause("Pool %s is %s. The run goes on when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
 		}
+		// AKS gives the latest image, and a newer one may have come out since the approval.
+		to, err := targetOf(ctx, p.site, p.pool, p.run.Scope.Version)
+		if err != nil {
+			return err
+		}
+		p.run.Operation.Image = to.image
 	}
 	p.run.Operation.Cleared = true
 	return p.commit()

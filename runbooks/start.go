@@ -21,18 +21,18 @@ func (p *pass) start(ctx context.Context) error {
 		return p.next(model.StepValidate, p.pool.Name+" is already on the target.")
 	case busy >= 0:
 		return p.wait("Pool %s is %s. The upgrade starts when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
-	case p.resting():
+	case p.resting(), time.Since(p.sent) < restPolls*p.poll: // ARM allows a pool one PUT a minute.
 		return nil
 	case p.pool.Terraform && op.Image == "" && !p.heading():
 		return p.hold("terraform", "Terraform manages %s, and the room is made. Merge and apply orchestrator_version = %q for that pool. Sluice follows the upgrade once it starts.", p.pool.Name, p.run.Scope.Version)
 	}
-	first := op.ETag != p.pool.ETag
+	first := !op.Asked || op.ETag != p.pool.ETag
 	if first {
 		e := p.entry(model.EntryStep, "Asking AKS to upgrade %s to %s.", p.pool.Name, destination(p.run))
 		if e.Before, e.After = p.pool.Version, p.run.Scope.Version; op.Image != "" {
 			e.Before, e.After = p.pool.NodeImage, op.Image
 		}
-		op.ETag, op.Cordoned = p.pool.ETag, nil
+		op.Asked, op.ETag, op.Cordoned = true, p.pool.ETag, nil
 		for _, n := range p.nodes() {
 			if n.Cordoned() && !p.pool.Halted() {
 				op.Cordoned = append(op.Cordoned, n.Name)
@@ -43,15 +43,16 @@ func (p *pass) start(ctx context.Context) error {
 			return err
 		}
 	}
+	p.sent = time.Now()
 	err := p.send(ctx)
 	if first && (model.Refused(err) || errors.Is(err, aks.ErrBusy)) {
-		op.ETag = "" // It did not land, so whatever runs now is not Sluice's to abort.
+		op.Asked = false // It did not land, so whatever runs now is not Sluice's to abort.
 	}
 	switch {
 	case model.Refused(err):
 		return p.giveWay("%s", prose.Sentence(err.Error()))
 	case errors.Is(err, aks.ErrBusy):
-		p.rest, p.run.Waiting = time.Now().Add(restPolls*p.poll), "Another operation got there first. Sluice will try again."
+		p.run.Waiting = "Another operation got there first. Sluice will try again."
 		return p.commit()
 	}
 	return err

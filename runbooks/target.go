@@ -97,7 +97,7 @@ func (o Offers) Resolve(typed string) (string, []model.Pool, error) {
 	target, targets := strings.TrimPrefix(strings.ToLower(typed), "v"), o.Targets()
 	if IsImage(target) {
 		target = model.NodeImage
-	} else if i := slices.IndexFunc(targets, func(t string) bool { return strings.HasPrefix(t+".", target+".") }); i >= 0 {
+	} else if i := slices.IndexFunc(targets, func(t string) bool { return strings.HasPrefix(t+".", target+".") }); i >= 0 && strings.Contains(target, ".") {
 		target = targets[i]
 	}
 	pools, err := o.poolsFor(target)

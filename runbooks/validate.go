@@ -38,13 +38,13 @@ func (p *pass) validate(ctx context.Context) error {
 }
 
 func (p *pass) unsoundNode() string {
-	nodes, image := p.nodes(), p.pool.NodeImage
+	nodes, image := p.nodes(), max(p.pool.NodeImage, p.run.Operation.Image) // An image's name ends in its date.
 	for _, n := range nodes {
 		switch {
 		case n.Version() != p.pool.Version || p.run.Operation.Image == "" && n.Version() != p.run.Scope.Version:
 			return fmt.Sprintf("Node %s runs %s.", n.Name, n.Version())
 		// A security patch adds its date to the name of the image.
-		case !strings.HasPrefix(n.Image(), image) && !strings.HasPrefix(image, n.Image()+"-"), slices.Contains(p.run.Progress.Left, n.Name) && image < p.run.Operation.Image:
+		case !strings.HasPrefix(n.Image(), image) && !strings.HasPrefix(image, n.Image()+"-"):
 			return fmt.Sprintf("Node %s has image %s.", n.Name, n.Image())
 		}
 	}

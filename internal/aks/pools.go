@@ -89,7 +89,7 @@ type properties = armcontainerservice.ManagedClusterAgentPoolProfileProperties
 // unchanged reads the pool again, and fails with ErrBusy unless it is idle and as seen.
 func (c *Client) unchanged(ctx context.Context, doing string, seen model.Pool) (armcontainerservice.AgentPool, error) {
 	reply, err := c.pools.Get(ctx, c.group, c.name, seen.Name, nil)
-	if now := c.poolOf(&reply.AgentPool); err == nil && (now.Busy() || now.State != seen.State || now.ETag != seen.ETag) {
+	if now := c.poolOf(&reply.AgentPool); err == nil && (now.Busy() || now.State != seen.State || seen.ETag != "" && now.ETag != seen.ETag) {
 		err = ErrBusy
 	}
 	return reply.AgentPool, explain(doing, err)

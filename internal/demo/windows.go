@@ -96,7 +96,7 @@ var quotaExceeded = Scenario{
 	Play: func(s *Stage) {
 		s.Says(s.Type(sandbox.OnCall, "check "+sandbox.Cluster), "blocked", "vcpu-quota", "needs 4 vCPUs", "2 of 98 left")
 		s.Type(sandbox.OnCall, Upgrade)
-		s.Await("holds up the upgrade", "a limit of 100")
+		s.Await("held up by vcpu-quota", "a limit of 100")
 		s.Says(s.Type(sandbox.OnCall, "status"), "Step 3 of 10", "0 open changes")
 		s.Say("Azure raises the quota.")
 		s.Azure.SetRoom(plenty)

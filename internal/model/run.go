@@ -116,6 +116,12 @@ func (r Run) Open() bool { return r.Closed.IsZero() }
 // Closing reports whether the run's outcome is settled.
 func (r Run) Closing() bool { return r.Decision.Outcome != "" }
 
+// Lingering reports whether the run is restoring beside an upgrade that it leaves
+// running, and that a stop can still abort.
+func (r Run) Lingering() bool {
+	return r.Step == StepRestore && r.Decision.At <= StepUpgrade && r.Operation.Attached && !r.Decision.Abort && !r.Operation.Aborting
+}
+
 // Left lists the pools that are not finished, the one in hand first.
 func (r Run) Left() []string { return r.Scope.Pools[len(r.Done):] }
 
@@ -140,8 +146,9 @@ type Operation struct {
 	Cleared bool `json:"cleared,omitempty"`
 	// Attached means that someone else started it.
 	Attached bool `json:"attached,omitempty"`
-	// ETag is the pool's version when Sluice set out to start the operation. It is
-	// stored first, so that after a crash a changed eTag shows that the call landed.
+	// Asked is stored before the call that starts it, with the pool's ETag at the
+	// time. After a crash, a changed eTag shows that the call landed.
+	Asked   bool      `json:"asked,omitempty"`
 	ETag    string    `json:"eTag,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	// Cordoned lists the nodes that someone had cordoned before it started.

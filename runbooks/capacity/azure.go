@@ -197,7 +197,7 @@ func lower(fits int, do string) string {
 func Unchecked(what string, err error) model.Finding {
 	return model.Finding{
 		Code: model.NotChecked, Effect: model.MayBlock, Object: model.Ref{Kind: "Check", Name: what},
-		Summary: "This could not be checked: " + prose.Sentence(err.Error()), Do: "Check it by hand, or run sluice setup check.",
+		Summary: fmt.Sprintf("The %s check could not be made: %s", what, prose.Sentence(err.Error())), Do: "Check it by hand, or run sluice setup check.",
 	}
 }
 

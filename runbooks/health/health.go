@@ -23,7 +23,7 @@ type Concern struct {
 	Text     string
 	// Starting marks a new pod or node, which gets longer.
 	Starting bool
-	// Unrelated marks trouble in a pod or workload that the upgrade has not moved.
+	// Unrelated marks trouble that is not the upgrade's doing, as in a workload that it has not moved.
 	Unrelated bool
 }
 
@@ -115,7 +115,9 @@ func nodes(snap *snapshot.Snapshot, since time.Time) (all []Concern) {
 		}
 		all = append(all, Concern{
 			Object: n.Ref(), Subjects: []model.Ref{n.Ref()}, Starting: !n.CreationTimestamp.Time.Before(since),
-			Text: fmt.Sprintf("Node %s %s.", n.Name, trouble),
+			// Azure takes spot nodes away at any time.
+			Unrelated: n.Labels["kubernetes.azure.com/scalesetpriority"] == "spot" || n.Labels["kubernetes.azure.com/priority"] == "spot",
+			Text:      fmt.Sprintf("Node %s %s.", n.Name, trouble),
 		})
 	}
 	return all

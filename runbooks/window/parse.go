@@ -16,7 +16,7 @@ import (
 const Examples = "now for 2h, next, tomorrow 20:00-22:00 UTC, or 2026-08-01T20:00:00Z/2026-08-01T22:00:00Z"
 
 const (
-	clockPattern = `\d{1,2}(?:[:.]\d\d)?(?: ?[ap]m)?`
+	clockPattern = `\d{1,2}(?:[:.]\d\d)?(?: ?[ap]m\b)?`
 	zonePattern  = `(?: ?((?:utc|gmt)? ?[+-]\d{1,2}(?::?\d\d)?|[a-z][\w/+-]*))??`
 )
 
