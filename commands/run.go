@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
-	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
@@ -22,7 +21,7 @@ var (
 
 func runVerbs() []Verb {
 	when := Param{Name: "window", Help: "such as: " + window.Examples, Optional: true, Rest: true}
-	id := []Param{{Name: approval.InputID, Help: "the approval ID, to save the approver typing it"}}
+	id := []Param{ticketParam}
 	return []Verb{
 		{
 			Name: "upgrade", Summary: "Take pools through their upgrade, or attach to one that is stuck", On: Slack,

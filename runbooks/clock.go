@@ -1,8 +1,11 @@
 package runbooks
 
 import (
+	"context"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/model"
@@ -12,21 +15,42 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
+// orders is what people have asked of a run.
+type orders struct {
+	stop, postpone *model.Order
+	longer         model.Request
+}
+
+func inbox(tx *store.Tx, run string) (in orders, err error) {
+	if in.stop, err = tx.Order(run, model.OrderStop); err != nil {
+		return in, err
+	}
+	if in.postpone, err = tx.Order(run, model.OrderDefer); err != nil {
+		return in, err
+	}
+	in.longer, err = extension(tx, run)
+	return in, err
+}
+
+// untilInterrupted ends with a stop or the window, so that neither waits for a server that hangs.
+func (p *pass) untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	id, ends, timed := p.run.ID, p.run.Scope.Window.End, p.run.Step <= model.StepUpgrade
+	go func() {
+		defer cancel()
+		_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(context.Context) (bool, error) {
+			in, err := store.Get(p.Store, inbox, id)
+			return in.stop != nil || in.postpone != nil || timed && time.Now().After(ends), err
+		})
+	}()
+	return ctx, cancel
+}
+
 // keepTime carries out orders, extensions and the window's end, from the store alone.
 // It reports whether it closed the run.
 func (p *pass) keepTime() (bool, error) {
-	var stop, postpone *model.Order
-	var longer model.Request
-	err := p.Store.View(func(tx *store.Tx) (err error) {
-		if stop, err = tx.Order(p.run.ID, model.OrderStop); err != nil {
-			return err
-		}
-		if postpone, err = tx.Order(p.run.ID, model.OrderDefer); err != nil {
-			return err
-		}
-		longer, err = extension(tx, p.run.ID)
-		return err
-	})
+	in, err := store.Get(p.Store, inbox, p.run.ID)
+	stop, postpone, longer := in.stop, in.postpone, in.longer
 	switch w := &p.run.Scope.Window; {
 	case err != nil:
 		return false, err

@@ -3,11 +3,9 @@ package runbooks
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
@@ -47,11 +45,11 @@ func (p *pass) close(d model.Decision, writes ...write) error {
 func (p *pass) restore(ctx context.Context) error {
 	// Extra replicas wait for the drain, so someone else's upgrade can keep a run open.
 	if p.run.Lingering() {
-		stop, err := store.Read(p.Store, func(tx *store.Tx) (*model.Order, error) { return tx.Order(p.run.ID, model.OrderStop) })
+		in, err := store.Get(p.Store, inbox, p.run.ID)
 		if err != nil {
 			return err
 		}
-		p.run.Decision.Abort = stop != nil
+		p.run.Decision.Abort = in.stop != nil
 	}
 	if p.run.Decision.Abort {
 		if stopped, err := p.abort(ctx); model.Refused(err) {
@@ -83,19 +81,17 @@ func (p *pass) abort(ctx context.Context) (bool, error) {
 		}
 		return true, nil
 	}
+	if err := p.readPools(ctx, p.poll); err != nil {
+		return false, err
+	}
+	if !p.upgrading() && time.Since(p.sent) < restPolls*p.poll {
+		return false, p.wait("Waiting to see whether AKS took the request to start.")
+	}
 	if err := p.readPools(ctx, 0); err != nil {
 		return false, err
 	}
 	if p.upgrading() {
-		if !op.Aborting {
-			op.Aborting = true
-			if err := p.commit(record(p.entry(model.EntryStep, "Asking AKS to abort the upgrade of %s.", p.pool.Name))); err != nil {
-				return false, err
-			}
-		}
-		if err := p.site.Azure.Abort(ctx, p.pool.Name); errors.Is(err, aks.ErrBusy) {
-			return false, fmt.Errorf("the upgrade may have ended first: %w", err)
-		} else if err != nil {
+		if err := p.sendAbort(ctx); err != nil {
 			return false, err
 		}
 	} else if !op.Aborting || !p.pool.Busy() && !p.pool.Halted() {
@@ -104,6 +100,17 @@ func (p *pass) abort(ctx context.Context) (bool, error) {
 	}
 	op.Aborted = time.Now().UTC()
 	return false, p.commit(announce(p.entry(model.EntryStep, "Aborted the upgrade of %s. Nodes that are done stay on %s.", p.pool.Name, destination(p.run))))
+}
+
+// sendAbort fails with aks.ErrBusy if the upgrade ended first, which the next look shows.
+func (p *pass) sendAbort(ctx context.Context) error {
+	if op := &p.run.Operation; !op.Aborting {
+		op.Aborting, p.sent = true, time.Time{}
+		if err := p.commit(record(p.entry(model.EntryStep, "Asking AKS to abort the upgrade of %s.", p.pool.Name))); err != nil {
+			return err
+		}
+	}
+	return p.site.Azure.Abort(ctx, p.pool.Name)
 }
 
 func (p *pass) abortCommand() string {

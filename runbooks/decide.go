@@ -10,6 +10,9 @@ import (
 	"github.com/sluice/sluice/internal/prose"
 )
 
+// lastLook is how much longer than a poll the closing evidence may take to read.
+const lastLook = 3 * time.Second
+
 // decide closes the run. A cluster that cannot be read does not keep it open.
 func (p *pass) decide(ctx context.Context) error {
 	d := &p.run.Decision
@@ -26,8 +29,10 @@ func (p *pass) decide(ctx context.Context) error {
 	}
 	var writes []write
 	var unread error
-	p.snap, unread = p.site.Snapshot(ctx)
-	if unread = cmp.Or(unread, p.readPools(ctx, p.poll)); ctx.Err() != nil {
+	reading, done := context.WithTimeout(ctx, p.poll+lastLook)
+	defer done()
+	p.snap, unread = p.site.Snapshot(reading)
+	if unread = cmp.Or(unread, p.readPools(reading, p.poll)); ctx.Err() != nil {
 		return ctx.Err()
 	} else if unread != nil {
 		d.FollowUps = append(d.FollowUps, "Look at the pool yourself. Sluice could not: "+prose.Sentence(unread.Error()))

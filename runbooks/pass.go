@@ -93,13 +93,18 @@ func (p *pass) step(ctx context.Context) error {
 	if p.site.Follow(!dormant); dormant {
 		return steps[p.run.Step](p, ctx)
 	}
+	reading, done := p.untilInterrupted(ctx)
+	defer done()
 	var noCluster error
-	p.snap, noCluster = p.site.Snapshot(ctx)
+	p.snap, noCluster = p.site.Snapshot(reading)
 	// Whatever can be read is guarded, even while something else cannot.
 	if moved, err := p.guard(ctx); moved || err != nil {
 		return err
 	}
-	if err := cmp.Or(noCluster, p.readPools(ctx, p.poll)); err != nil {
+	switch err := cmp.Or(noCluster, p.readPools(reading, p.poll)); {
+	case reading.Err() != nil:
+		return ctx.Err() // The next pass deals with what interrupted this one.
+	case err != nil:
 		return err
 	}
 	if moved, err := p.follow(); moved || err != nil {

@@ -150,7 +150,7 @@ func TestARunThatWaitsForItsWindowCostsNothing(t *testing.T) {
 		s.StopBot()
 		var reads atomic.Int32
 		count := func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if strings.Contains(r.UserAgent(), "sluice") || strings.Contains(r.UserAgent(), "azsdk") {
+			if r.URL.Query().Has("watch") || r.URL.Query().Has("api-version") {
 				reads.Add(1)
 			}
 			next.ServeHTTP(w, r)

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/work"
 )
 
 // Fleet is every cluster, in the order of the configuration.
@@ -113,17 +114,27 @@ func (s *Site) Follow(on bool) {
 	}
 }
 
-// Watching returns the watch, or nil while it is off.
-func (s *Site) Watching() *cluster.Watch {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.watch
-}
-
 // Snapshot returns the cluster: from the watch while that is on, else freshly read.
 func (s *Site) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
-	if watch := s.Watching(); watch != nil {
-		return watch.Snapshot()
+	s.mu.Lock()
+	watch := s.watch
+	s.mu.Unlock()
+	if watch == nil {
+		return s.Kube.Read(ctx)
 	}
-	return s.Kube.Read(ctx)
+	// A watch answers only once it has listed, which a hung server drags out for a minute.
+	var snap *snapshot.Snapshot
+	done := make(chan error, 1)
+	go func() {
+		done <- work.Safely(func() (err error) {
+			snap, err = watch.Snapshot()
+			return err
+		})
+	}()
+	select {
+	case err := <-done:
+		return snap, err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%s has not answered: %w", s.Name, ctx.Err())
+	}
 }

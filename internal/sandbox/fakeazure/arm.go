@@ -144,7 +144,7 @@ func (a *Azure) put(r *http.Request, p *Pool) reply {
 		return aksError(http.StatusBadRequest, "InvalidParameter", "Setting nodeImageVersion requests a rollback.")
 	case want.OrchestratorVersion != p.Version && !slices.Contains(p.offered(), want.OrchestratorVersion):
 		return aksError(http.StatusBadRequest, "NodePoolMcVersionIncompatible", "The node pool's version is not compatible with the control plane's.")
-	case upgrades && surge*vCPUs > left.VCPUs:
+	case upgrades && !p.Spot && surge*vCPUs > left.VCPUs:
 		return aksError(http.StatusBadRequest, "ErrCode_InsufficientVCPUQuota",
 			fmt.Sprintf("Insufficient vcpu quota requested %d, remaining %d for family %s for region %s.", surge*vCPUs, left.VCPUs, family, Region))
 	}

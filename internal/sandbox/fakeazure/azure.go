@@ -187,7 +187,7 @@ func (a *Azure) upgrade(p *Pool, version string) {
 		},
 	}
 	run := u.Run
-	if u.MaxSurge*(maxPods+1) > a.left().Addresses {
+	if !p.Spot && u.MaxSurge*(maxPods+1) > a.left().Addresses {
 		run = func(context.Context) error {
 			return errors.New("VMSS scale-out failed: Code='SubnetIsFull' Message='Subnet snet-aks does not have enough capacity.'")
 		}
