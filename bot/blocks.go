@@ -46,30 +46,26 @@ func summary(v view.View) string {
 	return slackutilsx.EscapeMessage(prose.Clip(view.Printable(cmp.Or(text, "Sluice")), 300))
 }
 
-// blocksOf renders a view. One that is too long loses lines from its end and says so,
-// and is not whole; it keeps the start of its lead, and its actions.
-func blocksOf(v view.View, r room) (blocks []slack.Block, whole bool) {
+// blocksOf renders a view. One that is too long loses lines from its end and says so;
+// it keeps the start of its lead, and its actions.
+func blocksOf(v view.View, r room) []slack.Block {
 	// No line takes less than 2 bytes, so there is no use in trying more.
 	lines := min(v.Lines(), r.bytes/2)
 	if lines == v.Lines() {
 		if blocks := render(v); r.holds(blocks) {
-			return blocks, true
+			return blocks
 		}
 	}
 	v.Lead = v.Lead.Clip(maxLead)
 	for !r.holds(render(v.Cut(0))) && len(v.Actions) > 0 {
 		v.Actions = v.Actions[:len(v.Actions)-1]
 	}
-	return render(v.Cut(max(sort.Search(lines+1, func(n int) bool { return !r.holds(render(v.Cut(n))) })-1, 0))), false
+	return render(v.Cut(max(sort.Search(lines+1, func(n int) bool { return !r.holds(render(v.Cut(n))) })-1, 0)))
 }
 
 func (r room) holds(blocks []slack.Block) bool {
-	return len(blocks) <= r.blocks && size(blocks) <= r.bytes
-}
-
-func size(blocks []slack.Block) int {
 	encoded, _ := json.Marshal(blocks) // Slack's own types always encode.
-	return len(encoded)
+	return len(blocks) <= r.blocks && len(encoded) <= r.bytes
 }
 
 // render uses rich text throughout. Unlike mrkdwn it has no markup to escape, so

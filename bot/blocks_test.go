@@ -13,7 +13,7 @@ func TestALongViewIsCutToFitAndKeepsItsButtons(t *testing.T) {
 	for range 500 {
 		v.Add(view.Heading("Group"), view.List{{Text: view.T("finding {}", view.Code("shop/cart"))}})
 	}
-	blocks, _ := blocksOf(v, messageRoom)
+	blocks := blocksOf(v, messageRoom)
 	encoded, _ := json.Marshal(blocks)
 	if len(blocks) > messageRoom.blocks || len(encoded) > messageRoom.bytes {
 		t.Errorf("%d blocks of %d bytes", len(blocks), len(encoded))

@@ -54,7 +54,7 @@ func FuzzSlashText(f *testing.F) {
 			t.Fatal(bug.LogValue())
 		}
 		reply = shown(reply, err)
-		blocks, _ := blocksOf(reply.View, messageRoom)
+		blocks := blocksOf(reply.View, messageRoom)
 		message, _ := json.Marshal(blocks)
 		modal, _ := json.Marshal(modalOf(reply, ackRoom))
 		if problem := fakeslack.Vet(summary(reply.View), message, modal); problem != "" {

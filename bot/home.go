@@ -66,7 +66,7 @@ func (h *homes) publish(ctx context.Context, user string) (time.Duration, error)
 		return 0, err
 	}
 	home := slack.HomeTabViewRequest{Type: slack.VTHomeTab}
-	home.Blocks.BlockSet, _ = blocksOf(h.service.Home(ctx, user), viewRoom)
+	home.Blocks.BlockSet = blocksOf(h.service.Home(ctx, user), viewRoom)
 	err := patiently(ctx, func() error {
 		_, err := h.api.PublishViewContext(ctx, slack.PublishViewContextRequest{UserID: user, View: home})
 		return err

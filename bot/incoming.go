@@ -132,7 +132,7 @@ func (in *incoming) respond(ctx context.Context, call commands.Call, reply comma
 		reply = say(view.Warn, "Slack did not open the form ({}).", err)
 		reply.View.Actions = []view.Action{{Label: "Try again", Command: call.Words}}
 	}
-	blocks, _ := blocksOf(reply.View, messageRoom)
+	blocks := blocksOf(reply.View, messageRoom)
 	return patiently(ctx, func() error {
 		return slack.PostWebhookCustomHTTPContext(ctx, url, in.http, &slack.WebhookMessage{
 			Text: summary(reply.View), Blocks: &slack.Blocks{BlockSet: blocks}, ResponseType: slack.ResponseTypeEphemeral,

@@ -26,20 +26,20 @@ func modalOf(reply commands.Reply, r room) slack.ModalViewRequest {
 	modal := slack.ModalViewRequest{Type: slack.VTModal, Title: plain("Sluice", 24), Close: plain("Close", 24)}
 	form := reply.Form
 	if form == nil {
-		modal.Blocks.BlockSet, _ = blocksOf(reply.View, r)
+		modal.Blocks.BlockSet = blocksOf(reply.View, r)
 		return modal
 	}
 	var inputs []slack.Block
 	for _, input := range form.Inputs {
 		inputs = append(inputs, inputOf(input))
 	}
-	intro, whole := blocksOf(form.Intro, room{r.blocks - len(inputs), r.bytes - size(inputs)})
+	blocks := append(render(form.Intro), inputs...)
 	command, _ := json.Marshal(form.Command) // Strings always encode.
-	if !whole || len(command) > maxMetadata {
+	if !r.holds(blocks) || len(command) > maxMetadata {
 		return modalOf(say(view.Warn, "Slack cannot show all of “{}” at once, so it cannot be submitted. Deny or drop it, and ask for it in smaller parts.", form.Title), r)
 	}
 	modal.Title, modal.Submit, modal.Close = plain(form.Title, 24), plain(form.Submit, 24), plain("Cancel", 24)
-	modal.PrivateMetadata, modal.Blocks.BlockSet = string(command), append(intro, inputs...)
+	modal.PrivateMetadata, modal.Blocks.BlockSet = string(command), blocks
 	return modal
 }
 

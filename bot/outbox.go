@@ -171,7 +171,7 @@ func (o *outbox) sendView(ctx context.Context, v view.View, card string, send fu
 func content(v view.View) []slack.MsgOption { return cardContent(v, "") }
 
 func cardContent(v view.View, card string) []slack.MsgOption {
-	blocks, _ := blocksOf(v, messageRoom)
+	blocks := blocksOf(v, messageRoom)
 	markApprovalCard(blocks, card)
 	return []slack.MsgOption{
 		slack.MsgOptionText(summary(v), false), slack.MsgOptionBlocks(blocks...), slack.MsgOptionParse(false),

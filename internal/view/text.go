@@ -72,30 +72,16 @@ func T(format string, args ...any) Text {
 		if i > 0 {
 			switch arg := args[i-1].(type) {
 			case Span:
-				text = text.with(arg)
+				text = append(text, arg)
 			case Text:
-				text = text.with(arg...)
+				text = append(text, arg...)
 			default:
-				text = text.with(Span{Text: fmt.Sprint(arg)})
+				text = append(text, Span{Text: fmt.Sprint(arg)})
 			}
 		}
-		text = text.with(Span{Text: part})
+		text = append(text, Span{Text: part})
 	}
-	return text
-}
-
-// with appends spans, dropping empty ones and joining plain neighbours.
-func (t Text) with(spans ...Span) Text {
-	for _, s := range spans {
-		switch last := len(t) - 1; {
-		case s.Text == "":
-		case last >= 0 && s.Style == StylePlain && t[last].Style == StylePlain:
-			t[last].Text += s.Text
-		default:
-			t = append(t, s)
-		}
-	}
-	return t
+	return text.tidy()
 }
 
 // Join puts sep between the lines.
@@ -103,11 +89,32 @@ func Join(lines []Text, sep string) Text {
 	var text Text
 	for i, line := range lines {
 		if i > 0 {
-			text = text.with(Span{Text: sep})
+			text = append(text, Span{Text: sep})
 		}
-		text = text.with(line...)
+		text = append(text, line...)
 	}
-	return text
+	return text.tidy()
+}
+
+// tidy drops empty spans and joins plain neighbours.
+func (t Text) tidy() (tidied Text) {
+	var plain strings.Builder
+	flush := func() {
+		if plain.Len() > 0 {
+			tidied = append(tidied, Span{Text: plain.String()})
+			plain.Reset()
+		}
+	}
+	for _, s := range t {
+		if s.Style == StylePlain {
+			plain.WriteString(s.Text)
+		} else if s.Text != "" {
+			flush()
+			tidied = append(tidied, s)
+		}
+	}
+	flush()
+	return tidied
 }
 
 // Clip shortens the text to about limit characters. Mentions are kept, so that
