@@ -36,9 +36,13 @@ type Command struct {
 // Do runs the command on the data in dir, through the bot if one is running there.
 // It returns the exit status.
 func (c Command) Do(ctx context.Context, dir string, out io.Writer) (int, error) {
+	if bot, err := new(net.Dialer).DialContext(ctx, "unix", filepath.Join(dir, socketName)); err == nil {
+		defer func() { _ = bot.Close() }()
+		return c.send(ctx, bot, out)
+	}
 	db, err := store.Open(dir)
 	if errors.Is(err, store.ErrLocked) {
-		return c.send(ctx, dir, out)
+		return 0, fmt.Errorf("the database in %s is locked by a process that does not answer; try again when that has started or ended", dir)
 	} else if err != nil {
 		return 0, err
 	}
@@ -55,7 +59,7 @@ func (c Command) run(ctx context.Context, service *commands.Service, out io.Writ
 	return reply.Status, c.Output.Print(out, reply)
 }
 
-func (c Command) send(ctx context.Context, dir string, out io.Writer) (int, error) {
+func (c Command) send(ctx context.Context, bot net.Conn, out io.Writer) (int, error) {
 	body, err := json.Marshal(c)
 	if err != nil {
 		return 0, err
@@ -64,12 +68,10 @@ func (c Command) send(ctx context.Context, dir string, out io.Writer) (int, erro
 	if err != nil {
 		return 0, err
 	}
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(dir, socketName))
-	}}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return bot, nil }}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return 0, fmt.Errorf("the database in %s is locked by a process that does not answer; try again when that has ended: %w", dir, err)
+		return 0, fmt.Errorf("the bot did not answer; see whether the command took effect before you repeat it: %w", err)
 	}
 	defer response.Body.Close()
 	if _, err := io.Copy(out, response.Body); err != nil {
