@@ -87,24 +87,16 @@ func (s *Service) Announce(e model.Entry) (m Message, err error) {
 	return m, err
 }
 
-// Outcomes of entries that the outbox or the report treats in a way of its own.
-const (
-	outcomeExpiring = "expiring"
-	outcomeUpgraded = "upgraded"
-	outcomeCleared  = "cleared"
-)
-
 // warns reports whether an entry calls people to act, as against saying what happened.
 func warns(e model.Entry) bool {
 	switch {
 	case e.Outside, e.Kind == model.EntryDecision:
 		return false
 	case e.Change != "": // Said of an open change, it is a warning or a wait.
-		return e.Outcome == outcomeExpiring || e.Outcome == string(model.ChangeRestoring)
-	case e.Kind == model.EntryApproval: // A reminder.
-		return e.Outcome == string(model.RequestPending) && e.Actor == model.Sluice
+		state := model.ChangeState(e.Outcome)
+		return e.Outcome == model.OutcomeExpiring || state == model.ChangeRestoring || e.Kind == model.EntryAlarm && state.Open()
 	}
-	return e.Kind == model.EntryBlock || len(e.Offers) > 0
+	return e.Reminder() || e.Kind == model.EntryBlock || len(e.Offers) > 0
 }
 
 // isOver reports whether what an entry is about has ended since.
@@ -115,7 +107,7 @@ func isOver(tx *store.Tx, e model.Entry) (over bool, err error) {
 	switch {
 	case e.Change != "":
 		c, err = tx.Change(e.Change)
-		over = !c.State.Open() || e.Outcome == outcomeExpiring && (c.State == model.ChangeRestoring || !c.Warned.Equal(c.Expires))
+		over = !c.State.Open() || e.Outcome == model.OutcomeExpiring && (c.State == model.ChangeRestoring || !c.Warned.Equal(c.Expires))
 	case e.Request != "":
 		request, err = tx.Request(e.Request)
 		over = request.State != model.RequestPending
@@ -144,10 +136,10 @@ func entryTone(e model.Entry) view.Tone {
 	switch {
 	case e.Kind == model.EntryAlarm, e.Outcome == string(model.RequestDenied):
 		return view.Bad
-	case e.Outcome == string(model.Completed), e.Outcome == string(model.RequestApproved), e.Outcome == outcomeCleared,
+	case e.Outcome == string(model.Completed), e.Outcome == string(model.RequestApproved), e.Outcome == model.OutcomeCleared,
 		e.Kind == model.EntryRestore && e.Outcome == string(model.ChangeRestored):
 		return view.Good
-	case e.Kind == model.EntryBlock, e.Kind == model.EntryRefusal, e.Kind == model.EntryDecision, e.Outcome == outcomeExpiring:
+	case e.Kind == model.EntryBlock, e.Kind == model.EntryRefusal, e.Kind == model.EntryDecision, e.Outcome == model.OutcomeExpiring:
 		return view.Warn
 	}
 	return view.Plain

@@ -142,7 +142,7 @@ func TestAManagerAnswersForAnUpgradeWithoutATerminal(t *testing.T) {
 			"orders-api": "approved A-1", "object=Orders-Prod/orders-api": "Restored", "r1 yesterday": "0 entries about R-1, on ",
 			"person=@" + sandbox.Approver: "1 entry by " + s.Slack.Users()[sandbox.Approver].Name, "id=" + strings.ToLower(demo.Ticket): "Restored",
 			"AKS-PROD-WEU since 2020": "closed as completed", "kind=Approvals": "1 entry,", "until=2020": "0 entries until 2020-12-31",
-			"since=01/02/2026": "is ambiguous", "cluster=aks-prod-wue": "Did you mean aks-prod-weu?", "clustr=x": "Did you mean cluster?", "kind=aproval": "Did you mean approval?",
+			"since=01/02/2026": "is ambiguous", "cluster=aks-prod-wue": "Did you mean aks-prod-weu?", "clustr=x": "Did you mean cluster?", "kind=approvxl": "Did you mean approval?",
 		} {
 			s.Says(s.Type(sandbox.Manager, "audit "+filter), want)
 		}

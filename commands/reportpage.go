@@ -1,8 +1,8 @@
 package commands
 
 import (
-	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,12 +19,16 @@ func (d Dossier) page(withEntries bool) report.Page {
 	p := report.Page{Kicker: "Sluice · upgrade report", Summary: d.summary(), Timeline: d.timeline()}
 	p.Add("Approvals", each(d.Requests, approvalView)...)
 	p.Add("Temporary changes", each(d.Changes, d.changeView)...)
-	p.Add("Validation", d.validation()...)
+	p.Add("Validation", d.pools()...)
+	var diagnoses []view.View
 	for _, e := range d.Evidence {
 		if e.Forecast != nil {
-			p.Add("Diagnosis at "+prose.Time(e.Time), ForecastView(*e.Forecast))
+			v := ForecastView(*e.Forecast)
+			v.Title = e.Forecast.Pool + " · " + prose.Time(e.Time)
+			diagnoses = append(diagnoses, v)
 		}
 	}
+	p.Add("Diagnoses", diagnoses...)
 	if withEntries {
 		log := view.Table{Header: []string{"Time (UTC)", "Entry", "What happened"}}
 		for _, e := range d.Entries {
@@ -80,10 +84,20 @@ func (d Dossier) summary() view.View {
 	}
 	v.Add(facts(
 		fact("Is it all back?", d.allBack()), fact("Asked by", r.Requester), fact("Approved by", approved), fact("Rollback owner", r.Owner),
-		fact("Decided by", r.Decision.By), fact("Window", windowText(r.Scope.Window)), fact("Ran", ran),
+		fact("Decided by", r.Decision.By), fact("Window", windowText(r.Scope.Window)), fact("Ran", ran), fact("Goes on from", r.Resumes),
 	))
-	addList(&v, "Follow up", r.Decision.FollowUps, func(text string) view.Item { return view.Item{Text: view.T("{}", text)} })
+	addList(&v, "Follow up", r.Decision.FollowUps, followUpItem)
 	return v
+}
+
+var endsInCommand = regexp.MustCompile(`^(.*?:) ((?:az|kubectl) .*)$`)
+
+// followUpItem sets a command apart, so that it can be copied.
+func followUpItem(text string) view.Item {
+	if m := endsInCommand.FindStringSubmatch(text); m != nil {
+		return view.Item{Text: view.T("{}", m[1]), Detail: []view.Text{view.T("{}", view.Code(m[2]))}}
+	}
+	return view.Item{Text: view.T("{}", text)}
 }
 
 func distinct(names []string) string {
@@ -133,7 +147,7 @@ func approvalView(r model.Request) view.View {
 }
 
 func (d Dossier) changeView(c model.Change) view.View {
-	v := view.View{Tone: changeItem(c).Tone, Title: c.ID + " · " + c.Fix.Summary, Blocks: diffs(c.Fix)}
+	v := view.View{Tone: changeItem(c).Tone, Title: c.ID + " · " + c.Fix.Summary, Blocks: slices.Concat(diffs(c.Fix), route(c.Fix))}
 	var asked model.Request
 	if i := slices.IndexFunc(d.Requests, func(r model.Request) bool { return r.ID == c.Request }); i >= 0 {
 		asked = d.Requests[i]
@@ -145,101 +159,41 @@ func (d Dossier) changeView(c model.Change) view.View {
 	return v
 }
 
-// validation sets each pool's first capture beside its last.
-func (d Dossier) validation() (views []view.View) {
+// validation returns what the validation step found, if the entry is that step's.
+func validation(e model.Entry) (found string, ok bool) {
+	found, ok = strings.CutPrefix(e.Text, model.StepValidate.String()+": ")
+	return found, ok && e.Kind == model.EntryStep
+}
+
+// pools sets each pool's first capture beside its last.
+func (d Dossier) pools() (views []view.View) {
 	for _, name := range d.Run.Scope.Pools {
 		seen := slices.DeleteFunc(slices.Clone(d.Evidence), func(e model.Evidence) bool { return e.Pool.Name != name })
 		if len(seen) == 0 {
 			continue
 		}
 		first, last := seen[0], seen[len(seen)-1]
-		table := view.Table{Header: []string{"Pool " + name, "First capture", "Last capture"}, Rows: [][]string{
+		table := view.Table{Header: []string{"", "First capture", "Last capture"}, Rows: [][]string{
 			{"Time (UTC)", timeCell(first.Time), timeCell(last.Time)},
 			{"State in Azure", first.Pool.State, last.Pool.State},
 			{"Version asked of Azure", first.Pool.Version, last.Pool.Version},
 			{"Node image", first.Pool.NodeImage, last.Pool.NodeImage},
 			{"Nodes", strconv.Itoa(first.Pool.Count), strconv.Itoa(last.Pool.Count)},
 		}}
-		views = append(views, view.View{Blocks: []view.Block{table}})
+		views = append(views, view.View{Title: name, Blocks: []view.Block{table}})
 	}
 	var checks view.List
 	for _, e := range d.Entries {
-		if found, ok := strings.CutPrefix(e.Text, model.StepValidate.String()+": "); ok && e.Kind == model.EntryStep {
-			checks = append(checks, view.Item{Text: view.T("{}", capital(found))})
+		if found, ok := validation(e); ok {
+			tone := view.Warn
+			if slices.Contains(d.Run.Done, e.Object.Name) || d.Run.Decision.Outcome == model.Completed {
+				tone = view.Good
+			}
+			checks = append(checks, view.Item{Tone: tone, Text: view.T("{}", capital(found))})
 		}
 	}
 	if p := d.Run.Progress; len(checks) == 0 {
 		checks = view.List{{Tone: view.Warn, Text: view.T("The run did not reach validation. Nodes upgraded: {} of {}.", p.Done, p.Total)}}
 	}
 	return append([]view.View{{Blocks: []view.Block{checks}}}, views...)
-}
-
-func (d Dossier) timeline() report.Timeline {
-	end := cmp.Or(d.Run.Closed, d.Written)
-	// Days of waiting for the window would squeeze the night itself into a sliver.
-	start := d.Run.Opened
-	if opens := d.Run.Scope.Window.Start; opens.After(start) && opens.Before(end) {
-		start = opens
-	}
-	var t report.Timeline
-	add := func(group, label string, bars ...report.Bar) {
-		lane := report.Lane{Group: group, Label: label}
-		for _, b := range bars {
-			if b.To = cmp.Or(b.To, end); b.From.IsZero() || b.To.Before(start) {
-				continue
-			}
-			b.From = slices.MaxFunc([]time.Time{b.From, start}, time.Time.Compare)
-			if lane.Bars = append(lane.Bars, b); !slices.ContainsFunc(t.Legend, func(known report.Bar) bool { return known.Label == b.Label }) {
-				t.Legend = append(t.Legend, b)
-			}
-		}
-		if len(lane.Bars) > 0 {
-			t.Lanes = append(t.Lanes, lane)
-		}
-	}
-	add("Run", d.Run.ID, report.Bar{From: start, Tone: view.Pending, Label: "Run open"})
-	for _, r := range d.Requests {
-		add("Run", r.ID+" "+string(r.State), report.Bar{From: r.Opened, To: r.Closed, Tone: view.Plain, Label: "Waiting for approval"})
-	}
-	for _, c := range d.Changes {
-		add("Changes", c.ID+" "+string(c.Fix.Kind)+" "+c.Fix.Subject.Name, report.Bar{From: c.Applied, To: c.Closed, Tone: view.Warn, Label: "Change in force"})
-	}
-	for _, n := range d.nodes() {
-		add("Nodes", n.name, append([]report.Bar{n.work}, n.blocks...)...)
-	}
-	return t
-}
-
-// nodeStory is a node's way through the upgrade. A bar with no end was still going.
-type nodeStory struct {
-	name   string
-	work   report.Bar
-	blocks []report.Bar
-}
-
-func (d Dossier) nodes() []*nodeStory {
-	var all []*nodeStory
-	named := map[string]*nodeStory{}
-	for _, e := range d.Entries {
-		if e.Object.Kind != model.KindNode || e.Kind != model.EntryNode && e.Kind != model.EntryBlock {
-			continue
-		}
-		n := named[e.Object.Name]
-		if n == nil {
-			n = &nodeStory{name: e.Object.Name, work: report.Bar{From: e.Time, Tone: view.Busy, Label: "Node not finished"}}
-			named[n.name], all = n, append(all, n)
-		}
-		last := len(n.blocks) - 1
-		blocked := last >= 0 && n.blocks[last].To.IsZero()
-		switch blocks := e.Kind == model.EntryBlock && e.Outcome != outcomeCleared; {
-		case blocks && !blocked:
-			n.blocks = append(n.blocks, report.Bar{From: e.Time, Tone: view.Bad, Label: "Drain blocked"})
-		case !blocks && blocked:
-			n.blocks[last].To = e.Time
-		}
-		if e.Outcome == outcomeUpgraded {
-			n.work.To, n.work.Tone, n.work.Label = e.Time, view.Good, "Node drained and upgraded"
-		}
-	}
-	return all
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -31,7 +32,7 @@ func (s *Store) Backup(w io.Writer) error {
 // to be a whole database with an intact chain.
 func SaveBackup(path string, write func(io.Writer) error) (head Head, err error) {
 	r, w := io.Pipe()
-	defer r.Close()
+	defer r.CloseWithError(nil)
 	go func() { w.CloseWithError(write(w)) }()
 	return adopt(r, path, func(*Store) error { return nil })
 }
@@ -101,7 +102,15 @@ func newDraft(dir string, content io.Reader) (draft, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	f, err := os.CreateTemp(dir, ".sluice-draft-")
+	const prefix = ".sluice-draft-"
+	// A process that was killed has left its draft, which is as large as the database.
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && strings.HasPrefix(file.Name(), prefix) && time.Since(info.ModTime()) > time.Hour {
+			draft(filepath.Join(dir, file.Name())).discard()
+		}
+	}
+	f, err := os.CreateTemp(dir, prefix)
 	if err != nil {
 		return "", err
 	}

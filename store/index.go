@@ -109,8 +109,9 @@ func (tx *Tx) entryTerms(e model.Entry) terms {
 	if e.Change != "" && slices.Contains(Fates, model.ChangeState(e.Outcome)) {
 		t.add(ByFate, e.Outcome)
 	}
-	// Whoever asks about an object wants to know who approved its change, too. An
-	// entry may name a record that was never stored, which has nothing to add.
+	// Whoever asks about an object wants to know who approved its change, and whoever
+	// asks about a run, what else was changed during it. A record that is not stored
+	// has nothing to add.
 	about := []string{e.Change}
 	if e.Kind == model.EntryRequest || e.Kind == model.EntryApproval {
 		request, _ := tx.Request(e.Request)
@@ -122,6 +123,7 @@ func (tx *Tx) entryTerms(e model.Entry) terms {
 		if t.add(ByChange, id); id != "" {
 			c, _ := tx.Change(id)
 			t.addObjects(c.Fix.Touches()...)
+			t.add(ByRun, c.During)
 		}
 	}
 	return t
@@ -131,7 +133,7 @@ func (tx *Tx) entryTerms(e model.Entry) terms {
 // meets its clauses.
 func (f Filter) Passes(c model.Change, now time.Time) bool {
 	t := terms{ByCluster.Is(c.Cluster), ByChange.Is(c.ID)}
-	t.add(ByRun, c.Run)
+	t.add(ByRun, c.Run, c.During)
 	t.add(ByRequest, c.Request)
 	t.add(ByApproval, c.ApprovalID)
 	t.addPeople(append([]model.Person{c.Requester, c.Owner}, c.Approvers...)...)

@@ -64,3 +64,18 @@ func TestTheIndexFindsWhatReadingEveryEntryFinds(t *testing.T) {
 		return err
 	}))
 }
+
+func TestAChangeMadeDuringARunIsFoundByThatRunWithItsApproval(t *testing.T) {
+	must(t, mustCreate(t).Update(func(tx *Tx) error {
+		c := model.Change{During: "R-4", Fix: model.Fix{Subject: model.Ref{Kind: model.KindDeployment, Namespace: "shop", Name: "cart"}}}
+		must(t, tx.AddChange(&c))
+		must(t, tx.PutRequest(model.Request{ID: "A-1", Changes: []model.Grant{{Change: c.ID}}}))
+		must(t, errors.Join(tx.Record(model.Entry{Kind: model.EntryApproval, Request: "A-1"}), tx.Record(model.Entry{Change: c.ID}), tx.Record(model.Entry{})))
+		for _, term := range []Term{ByRun.Is("R-4"), ByObject.Is("shop/cart"), ByChange.Is(c.ID)} {
+			if f := (Filter{Clauses: [][]Term{{term}}}); tx.Select(f).Len() != 2 || !f.Passes(c, time.Now()) {
+				t.Errorf("%s finds %d entries", term, tx.Select(f).Len())
+			}
+		}
+		return nil
+	}))
+}

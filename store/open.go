@@ -137,7 +137,7 @@ func inspect(path string) (install string, err error) {
 	} else if err != nil {
 		return "", damaged("it does not begin as a database does: %v", err)
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }() // Nothing was written.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {

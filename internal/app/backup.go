@@ -120,7 +120,7 @@ func (l *Loaded) void(tx *store.Tx, by model.Person) error {
 		l.Voided, err = append(l.Voided, r.ID), errors.Join(err, approval.Withdraw(tx, r.ID, why))
 	}
 	for _, c := range changes {
-		order := model.Order{Kind: model.OrderRestore, By: by, Reason: why, At: now}
+		order := model.Order{Kind: model.OrderRestore, By: by, Reason: why, At: now, MarkedOnly: true}
 		l.Voided, err = append(l.Voided, c.ID), errors.Join(err, tx.ReplaceOrder(c.ID, order))
 	}
 	return err

@@ -34,7 +34,7 @@ func openRecord(env runbooks.Env) {
 		e := model.Entry{Kind: model.EntryConfig, After: string(settings), Text: "Sluice started, for " + clusters + "."}
 		last, err := latest(tx, model.EntryConfig)
 		if last.Seq > 0 && last.After != e.After {
-			e.Outcome, e.Before, e.Text = model.ConfigChanged, last.After, "Sluice started with a changed configuration, for "+clusters+"."
+			e.Outcome, e.Before, e.Text = model.OutcomeChanged, last.After, "Sluice started with a changed configuration, for "+clusters+"."
 		}
 		return errors.Join(err, tx.Record(e))
 	})

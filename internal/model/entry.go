@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // EntryKind is the sort of thing that an audit entry records.
 type EntryKind string
@@ -32,8 +35,18 @@ var EntryKinds = []EntryKind{
 	EntryRefusal, EntryCommand, EntryStep, EntryDiagnosis, EntryNode, EntryBlock, EntryBackup, EntryHead,
 }
 
-// ConfigChanged is the outcome of a start with other settings than the last.
-const ConfigChanged = "changed"
+// Outcomes of entries, besides the states of runs, requests and changes.
+const (
+	// OutcomeChanged is a start with other settings than the last.
+	OutcomeChanged = "changed"
+	// OutcomeExpiring is the warning before a change's expiry, and OutcomeSettled a
+	// workload that is sound after its restore.
+	OutcomeExpiring = "expiring"
+	OutcomeSettled  = "settled"
+	// OutcomeUpgraded is a node that is back, and OutcomeCleared a block that is gone.
+	OutcomeUpgraded = "upgraded"
+	OutcomeCleared  = "cleared"
+)
 
 // Entry is one line of the audit trail. Seq and Time must stay its first fields and
 // Prev and Hash its last: the store finds them there without decoding it.
@@ -73,14 +86,21 @@ type Entry struct {
 // is back, as against how the work went.
 func (e Entry) Main() bool {
 	switch e.Kind {
-	case EntryRun, EntryRequest, EntryApproval, EntryChange, EntryAlarm, EntryDecision, EntryBackup:
+	case EntryRun, EntryRequest, EntryAlarm, EntryDecision, EntryBackup:
 		return true
-	case EntryRestore:
-		return e.Outcome != string(ChangeRestoring)
+	case EntryApproval:
+		return !e.Reminder()
+	case EntryChange, EntryRestore:
+		return !slices.Contains([]string{string(ChangeApplying), string(ChangeRestoring), OutcomeExpiring, OutcomeSettled}, e.Outcome)
 	case EntryConfig:
-		return e.Outcome == ConfigChanged
+		return e.Outcome == OutcomeChanged
 	}
 	return e.Outside
+}
+
+// Reminder reports whether the entry only asks again for an answer to a request.
+func (e Entry) Reminder() bool {
+	return e.Kind == EntryApproval && e.Outcome == string(RequestPending) && e.Actor == Sluice
 }
 
 // Offer is a command that can follow from an entry or a finding.

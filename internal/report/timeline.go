@@ -28,9 +28,11 @@ type Bar struct {
 	Label    string
 }
 
-// Length is how long the bar lasts, in words.
+// Length is how long the bar lasts, in words. An instant has none.
 func (b Bar) Length() string {
-	if b.To.Sub(b.From) < time.Second {
+	if b.To.Equal(b.From) {
+		return ""
+	} else if b.To.Sub(b.From) < time.Second {
 		return "<1 s"
 	}
 	return prose.Duration(b.To.Sub(b.From))
@@ -67,8 +69,8 @@ func (a Axis) At(t time.Time) float64 {
 	return 100 * float64(t.Sub(a.from)) / float64(a.to.Sub(a.from))
 }
 
-// Width is a bar's share of the axis, in per cent.
-func (a Axis) Width(b Bar) float64 { return max(a.At(b.To)-a.At(b.From), 0) }
+// Width is a bar's share of the axis, in per cent. An instant is wide enough to see.
+func (a Axis) Width(b Bar) float64 { return max(a.At(b.To)-a.At(b.From), 0.3) }
 
 // Tick is a round time on the axis.
 type Tick struct {
