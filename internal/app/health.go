@@ -70,7 +70,7 @@ var (
 	runsOpen        = perCluster("sluice_runs_open", "Runs that have not closed.")
 	requestsPending = perCluster("sluice_requests_pending", "Requests that await an approver.")
 	changesLive     = perCluster("sluice_changes_live", "Temporary changes that the cluster may hold.")
-	restoresOverdue  = perCluster("sluice_restores_overdue", "Changes whose restore is failing or late.")
+	restoresOverdue = perCluster("sluice_restores_overdue", "Changes whose restore is failing or late.")
 	outboxWaiting   = perCluster("sluice_outbox_waiting", "1 while a message waits to be posted in Slack.")
 
 	clusterGauges = []*prometheus.Desc{runsOpen, requestsPending, changesLive, restoresOverdue, outboxWaiting}

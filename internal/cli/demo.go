@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"net"
 
@@ -18,8 +19,6 @@ func demoCommand() *cobra.Command {
 	dir := cmd.Flags().String("data", "", "keep the database in this directory, to read with sluice audit")
 	inBrowser := cmd.Flags().Bool("web", false, "serve a page on loopback, and play the people yourself")
 	port := cmd.Flags().Uint16("port", 0, "the page's port, which implies --web (any free one)")
-	cmd.MarkFlagsMutuallyExclusive("web", "data")
-	cmd.MarkFlagsMutuallyExclusive("port", "data")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *list {
 			var facts view.Facts
@@ -33,6 +32,9 @@ func demoCommand() *cobra.Command {
 			return err
 		}
 		if *inBrowser || *port != 0 {
+			if *dir != "" {
+				return errors.New("the page can start over, so it keeps no database; give --web or --data, not both")
+			}
 			return servePage(cmd, scenario, *port)
 		}
 		return demo.Play(cmd.Context(), scenario, demo.Options{DataDir: *dir, Out: cmd.OutOrStdout(), Colour: colour(cmd)})

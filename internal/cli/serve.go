@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -17,7 +19,7 @@ func serveCommand() *cobra.Command {
 	path, dir := configFlag(cmd), dataFlag(cmd)
 	listen := cmd.Flags().String("listen", "", "serve /healthz, /readyz and /metrics on this address, such as :8080")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, err := config.Load(*path)
+		cfg, err := loadConfig(*path)
 		if err != nil {
 			return err
 		}
@@ -35,4 +37,12 @@ func serveCommand() *cobra.Command {
 
 func configFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("config", "sluice.yaml", "the configuration file")
+}
+
+func loadConfig(path string) (*config.Config, error) {
+	cfg, err := config.Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no %s; give --config, or start from deploy/sluice.example.yaml. To try Sluice without one, run sluice demo --web", path)
+	}
+	return cfg, err
 }

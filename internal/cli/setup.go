@@ -10,7 +10,6 @@ import (
 	"github.com/sluice/sluice/commands"
 	"github.com/sluice/sluice/internal/app"
 	"github.com/sluice/sluice/internal/app/setup"
-	"github.com/sluice/sluice/internal/config"
 )
 
 func addSetup(root *cobra.Command) {
@@ -38,7 +37,7 @@ func setupCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg, err := config.Load(*path)
+		cfg, err := loadConfig(*path)
 		if err != nil {
 			return err
 		}

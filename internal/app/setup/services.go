@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/gitops"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/runbooks/approval"
 )
 
 func (s *Section) azure(ctx context.Context, site *fleet.Site) {
@@ -73,5 +74,16 @@ func (s *Section) git(ctx context.Context, site *fleet.Site, transport http.Roun
 		} else {
 			s.ok("Git: the token may push to %s. Whether %s is protected shows only at the first commit", settings.URL, settings.Branch)
 		}
+	}
+}
+
+func (s *Section) changeSystem(ctx context.Context, site *fleet.Site, transport http.RoundTripper) {
+	if site.Approvals.Verify.URL == "" {
+		return
+	}
+	if err := (&approval.Desk{Transport: transport}).TryChangeSystem(ctx, site.Approvals.Verify); err != nil {
+		s.add(Failed, "Check the url, token and match under approvals.verify.", "The change system: %v", err)
+	} else {
+		s.ok("The change system answers, and turns down a made-up ID")
 	}
 }

@@ -82,6 +82,7 @@ func (s *Section) cluster(ctx context.Context, azure config.Azure, c config.Clus
 	s.kubernetes(ctx, sites[0])
 	s.prometheus(ctx, sites[0])
 	s.git(ctx, sites[0], transport)
+	s.changeSystem(ctx, sites[0], transport)
 }
 
 // position is a cluster's place in the list, which says nothing in a list of one.

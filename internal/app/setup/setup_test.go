@@ -95,6 +95,14 @@ func check(t *testing.T, spoil func(*demo.Stage, *grants)) (report setup.Report,
 	return report, out.String()
 }
 
+func changeSystem(t *testing.T, status int) func(*demo.Stage, *grants) {
+	return func(s *demo.Stage, _ *grants) {
+		server := sandbox.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "approved: none", status) }))
+		t.Cleanup(server.Close)
+		s.Config.Clusters[0].Approvals.Verify = config.Verify{URL: server.URL + "/{id}", Match: "approved"}
+	}
+}
+
 func TestEachFaultIsNamedWithItsFix(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil            func(*demo.Stage, *grants)
@@ -140,6 +148,9 @@ func TestEachFaultIsNamedWithItsFix(t *testing.T) {
 				repository("trunk", "prod", fakegit.Token), repository("main", "prdo", fakegit.Token),
 			}
 		}, 3, 0, []string{"the token may push", "does not accept Sluice's token", "no branch trunk", "read prdo"}},
+		"a sound change system":          {changeSystem(t, http.StatusNotFound), 0, 0, []string{"turns down a made-up ID"}},
+		"a change system that says yes":  {changeSystem(t, http.StatusOK), 1, 0, []string{"would pass for an approved one"}},
+		"a change system that is closed": {changeSystem(t, http.StatusUnauthorized), 1, 0, []string{"answered 401", "approvals.verify"}},
 		"a signal out of bounds": {func(s *demo.Stage, _ *grants) {
 			_, server := s.Gauge("errors", 5)
 			s.Config.Clusters[0].Prometheus = config.Prometheus{URL: server.URL, Signals: []config.Signal{

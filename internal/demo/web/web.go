@@ -56,7 +56,7 @@ func Serve(ctx context.Context, listener net.Listener, first demo.Scenario, out 
 	t := &theatre{}
 	t.next.Store(&first)
 	server := &http.Server{Handler: guard(listener.Addr(), t.routes()), ReadHeaderTimeout: 5 * time.Second}
-	defer server.Close()
+	defer func() { _ = server.Close() }()
 	go func() { _ = server.Serve(listener) }() // It ends when the server is closed.
 
 	for take := 1; ctx.Err() == nil; take++ {

@@ -82,7 +82,7 @@ func TestOtherSitesAndBadInputChangeNothing(t *testing.T) {
 		"an opaque origin": {"/type", status, func(r *http.Request) { r.Header.Set("Origin", "null") }, "only its own page"},
 		"nobody":           {"/type", `{"user":"U0NOBODY"}`, nil, "no user"},
 		"too much":         {"/type", `{"text":"` + strings.Repeat("x", 70_000) + `"}`, nil, "too large"},
-		"no such scenario": {"/start", `{"user":"` + sandbox.OnCall + `","text":"refrence"}`, nil, "reference"},
+		"no such scenario": {"/start", `{"user":"` + sandbox.OnCall + `","text":"referenc"}`, nil, "reference"},
 	} {
 		if code, said := v.do(c.path, c.body, c.edit); code < http.StatusBadRequest || !strings.Contains(said, c.want) {
 			t.Errorf("%s: got %d %q, want a refusal with %q", name, code, said, c.want)
