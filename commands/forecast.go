@@ -1,34 +1,153 @@
 package commands
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
 )
 
-// ForecastView leads with the verdict, then the findings worst first, then the plan.
+// How much of a forecast a view spells out. The JSON has all of it.
+const (
+	findingsPerCause = 3
+	findingsInFull   = 12
+	stepsShown       = 10
+	nodesShown       = 12
+)
+
+// ForecastView leads with the verdict, then the findings worst first, the plan, and the
+// drain node by node.
 func ForecastView(f model.Forecast) view.View {
-	v := view.Say(view.Bad, "The drain of {} is {}.", view.Code(f.Pool), view.Strong(string(f.Verdict)))
-	if f.Verdict == model.Clear {
-		v.Tone = view.Good
+	subject := "drain"
+	if f.Verdict != f.Drain && f.Drain != "" {
+		subject = "upgrade"
 	}
-	addList(&v, "Findings", f.Findings, findingItem)
-	addList(&v, "Plan", f.Plan, func(fix model.Fix) view.Item {
-		return view.Item{Text: view.T("{} {}", view.Code(string(fix.Kind)), fix.Summary)}
-	})
+	v := view.Say(verdictColour(f.Verdict), "The {} of {} is {}.", subject, view.Code(f.Pool), view.Strong(string(f.Verdict)))
+	if facts := forecastFacts(f); len(facts) > 0 {
+		v.Add(facts)
+	}
+	if len(f.Findings) > 0 {
+		v.Add(view.Heading("Findings"), groupedFindings(f.Findings))
+	}
+	addList(&v, "Plan", f.Plan[:min(len(f.Plan), stepsShown)], planItem)
+	if more := len(f.Plan) - stepsShown; more > 0 {
+		v.Add(view.Note(view.T("And {}.", prose.Count(more, "more step"))))
+	}
+	if len(f.Nodes) > 0 {
+		v.Add(view.Heading("Node by node"), drainPicture(f.Nodes))
+	}
+	if len(f.Assumptions) > 0 {
+		v.Add(view.Note(view.T("{}", strings.Join(f.Assumptions, " "))))
+	}
 	return v
+}
+
+func verdictColour(v model.Verdict) view.Tone {
+	switch v {
+	case model.Clear:
+		return view.Good
+	case model.Blocked:
+		return view.Bad
+	}
+	return view.Warn
+}
+
+func forecastFacts(f model.Forecast) (facts view.Facts) {
+	add := func(label, format string, args ...any) {
+		facts = append(facts, view.Fact{Label: label, Value: view.T(format, args...)})
+	}
+	if f.Replays > 0 && f.Drain != model.Unknown {
+		add("Drain", "{}: {} of {} stalled", f.Drain, cmp.Or(strings.TrimLeft(fmt.Sprint(f.Stalled), "0"), "none"), prose.Count(f.Replays, "replay"))
+	}
+	if len(f.Changes()) > 0 {
+		add("With the plan", "{}", view.Strong(string(f.DrainAfterPlan)))
+	}
+	if len(f.Outages) > 0 {
+		add("Goes down", "{}", prose.List(refPaths(f.Outages), 5))
+	}
+	if len(f.PossibleOutages) > 0 {
+		add("May go down", "{}", prose.List(refPaths(f.PossibleOutages), 5))
+	}
+	if f.Minutes > 0 && f.Drain != model.Unknown {
+		condition := ""
+		if f.Drain != model.Clear {
+			condition = ", once nothing blocks"
+		}
+		add("Takes", "about {}{}", prose.Duration(time.Duration(f.Minutes)*time.Minute), condition)
+	}
+	return facts
+}
+
+func refPaths(refs []model.Ref) []string {
+	paths := make([]string, len(refs))
+	for i, ref := range refs {
+		paths[i] = ref.Path()
+	}
+	return paths
+}
+
+// groupedFindings spells out the first few findings of each cause and names the rest,
+// so that hundreds of one kind cannot crowd out one of another.
+func groupedFindings(findings []model.Finding) (list view.List) {
+	var groups [][]model.Finding
+	for _, f := range findings {
+		i := slices.IndexFunc(groups, func(g []model.Finding) bool { return g[0].Code == f.Code && g[0].Effect == f.Effect })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], f)
+	}
+	each, spelt := findingsPerCause, 0
+	if len(findings) > findingsInFull {
+		each = 1
+	}
+	for _, group := range groups {
+		n := min(each, len(group), findingsInFull-spelt)
+		if len(group) == n+1 && spelt+n < findingsInFull {
+			n++
+		}
+		for _, f := range group[:n] {
+			list = append(list, findingItem(f))
+		}
+		if spelt += n; n == len(group) {
+			continue
+		}
+		var rest []model.Ref
+		for _, f := range group[n:] {
+			rest = append(rest, f.Object)
+		}
+		list = append(list, view.Item{
+			Tone: effectTone(group[0].Effect),
+			Text: view.T("{} · {} · {} more: {}", view.Strong(string(group[0].Code)), group[0].Effect, len(rest), prose.List(refPaths(rest), 5)),
+		})
+	}
+	return list
 }
 
 func findingItem(f model.Finding) view.Item {
 	item := view.Item{
 		Tone:   effectTone(f.Effect),
-		Text:   view.T("{} · {} {}", view.Strong(string(f.Code)), f.Object.Kind, view.Code(f.Object.Path())),
+		Text:   view.T("{} · {} · {} {}", view.Strong(string(f.Code)), f.Effect, f.Object.Kind, view.Code(f.Object.Path())),
 		Detail: []view.Text{view.T("{}", f.Summary)},
 	}
 	if f.Do != "" || f.Avoid != "" {
-		item.Detail = append(item.Detail, view.T("{} {}", f.Do, f.Avoid))
+		item.Detail = append(item.Detail, view.T("{}", strings.TrimSpace(f.Do+" "+f.Avoid)))
 	}
 	if f.Command != "" {
 		item.Detail = append(item.Detail, view.T("{}", view.Code(f.Command)))
+	}
+	return item
+}
+
+func planItem(fix model.Fix) view.Item {
+	item := view.Item{Text: view.T("{} {}", view.Code(string(fix.Kind)), fix.Summary)}
+	if fix.Lasting != "" {
+		item.Detail = []view.Text{view.T("For good: {}", fix.Lasting)}
 	}
 	return item
 }
@@ -41,4 +160,34 @@ func effectTone(e model.Effect) view.Tone {
 		return view.Pending
 	}
 	return view.Warn
+}
+
+// drainPicture is a row for each node or, in a large pool, for the first that meet trouble.
+func drainPicture(nodes []model.NodeDrain) view.Table {
+	table := view.Table{Header: []string{"Step", "Node", "Zone", "Pods", "Drain"}}
+	quiet, troubled := 0, 0
+	for _, n := range nodes {
+		var events []string
+		if len(n.Stalled) > 0 {
+			events = append(events, "✗ stalls on "+prose.List(refPaths(n.Stalled), 2))
+		}
+		if len(n.Down) > 0 {
+			events = append(events, "! takes down "+prose.List(refPaths(n.Down), 2))
+		}
+		switch {
+		case len(nodes) > nodesShown && events == nil:
+			quiet++
+		case len(table.Rows) == nodesShown:
+			troubled++
+		default:
+			table.Rows = append(table.Rows, []string{fmt.Sprint(n.Step), n.Name, n.Zone, fmt.Sprint(n.Evicted), cmp.Or(strings.Join(events, "; "), "✓")})
+		}
+	}
+	if troubled > 0 {
+		table.Rows = append(table.Rows, []string{"", prose.Count(troubled, "more node"), "", "", "✗"})
+	}
+	if quiet > 0 {
+		table.Rows = append(table.Rows, []string{"", prose.Count(quiet, "node"), "", "", "✓"})
+	}
+	return table
 }

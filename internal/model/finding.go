@@ -21,6 +21,14 @@ const (
 	Unprotected          Code = "unprotected"
 	UnmanagedPod         Code = "unmanaged-pod"
 	Preemption           Code = "preemption"
+	SlowDrain            Code = "slow-drain"
+)
+
+// What the replay cannot answer, and AKS's own check of the budgets.
+const (
+	MissingData         Code = "missing-data"
+	NotModelled         Code = "not-modelled"
+	UnsatisfiableBudget Code = "unsatisfiable-budget"
 )
 
 // Effect is what a finding does to an upgrade.

@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Verdict says whether a drain will finish.
 type Verdict string
@@ -13,10 +16,15 @@ const (
 	Blocked Verdict = "blocked"
 )
 
+// Rank is 0 for the best verdict.
+func (v Verdict) Rank() int { return slices.Index([]Verdict{Clear, AtRisk, Unknown, Blocked}, v) }
+
 // Worse returns the worse of two verdicts.
 func (v Verdict) Worse(o Verdict) Verdict {
-	order := []Verdict{Clear, AtRisk, Unknown, Blocked}
-	return order[max(slices.Index(order, v), slices.Index(order, o), 0)]
+	if o.Rank() > v.Rank() {
+		return o
+	}
+	return cmp.Or(v, Clear)
 }
 
 // Forecast is what Sluice expects of one pool's upgrade, and what to do about it.
@@ -35,6 +43,32 @@ type Forecast struct {
 	Remaining []Finding `json:"remaining,omitempty"`
 	// Minutes estimates the upgrade's duration with the plan applied; 0 is no estimate.
 	Minutes int `json:"minutes,omitempty"`
+
+	// PossibleOutages happen in no more than half of the drain orders and surge zones.
+	PossibleOutages []Ref `json:"possibleOutages,omitempty"`
+	// Stranded lists workloads with a replica that may not be back when the upgrade
+	// ends, with the plan applied.
+	Stranded []Ref `json:"stranded,omitempty"`
+	// Replays counts the drain orders and surge zones tried, and Stalled those that stopped.
+	Replays int `json:"replays,omitempty"`
+	Stalled int `json:"stalled,omitempty"`
+	// Nodes is the drain that went worst, without the plan.
+	Nodes []NodeDrain `json:"nodes,omitempty"`
+	// Assumptions are sentences on what was taken for granted.
+	Assumptions []string `json:"assumptions,omitempty"`
+}
+
+// NodeDrain is one node's part in a replay.
+type NodeDrain struct {
+	Name string `json:"name"`
+	Zone string `json:"zone,omitempty"`
+	// Step is the same for nodes that are drained together.
+	Step    int  `json:"step"`
+	Surge   bool `json:"surge,omitempty"`
+	Evicted int  `json:"evicted"`
+	// Stalled names what stops the drain, and Down the workloads that it takes down.
+	Stalled []Ref `json:"stalled,omitempty"`
+	Down    []Ref `json:"down,omitempty"`
 }
 
 // Changes returns the part of the plan that Sluice can apply itself.

@@ -1,87 +1,257 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/runbooks/forecast"
 )
 
-// examine finds why a budget admits no eviction, if it does not, and the fix.
-func examine(b *snapshot.Budget) (model.Finding, model.Fix, bool) {
-	f := model.Finding{Effect: model.Blocks, Object: b.Ref(), Command: fmt.Sprintf("kubectl -n %s describe pdb %s", b.Namespace, b.Name)}
-	manual := func() (model.Finding, model.Fix, bool) {
-		return f, model.Fix{Kind: model.Manual, Subject: b.Ref(), Summary: f.Do}, true
-	}
-	healthy, scale := len(snapshot.Healthy(b.Pods)), int(b.Status.ExpectedPods)
-	if i := slices.IndexFunc(b.Pods, func(p *snapshot.Pod) bool { return len(p.Budgets) > 1 }); i >= 0 {
-		f.Code, f.Do, f.Avoid = model.BudgetsOverlap, "Narrow the selectors so that each pod has one budget.", "Loosening either budget changes nothing."
-		f.Summary = fmt.Sprintf("Pod %s is under %d budgets, and the API evicts no such pod.", b.Pods[i].Name, len(b.Pods[i].Budgets))
-		return manual()
-	}
-	if needs(b, scale) < scale {
-		i := slices.IndexFunc(b.Pods, func(p *snapshot.Pod) bool {
-			return !p.Ready && !p.Finished() && (p.Unschedulable != "" || len(p.Troubled) > 0)
-		})
-		if healthy > needs(b, scale) || i < 0 {
-			return f, model.Fix{}, false
+// stall words one cause of a stopped drain.
+func (e *exam) stall(s *forecast.Stall, runs int) model.Finding {
+	var f model.Finding
+	switch s.Cause {
+	case forecast.Returns:
+		f = returning(s.Pod)
+	case forecast.Unanswered:
+		f = unanswered(s)
+	case forecast.Overlap:
+		f = overlapping(s.Pod)
+	case forecast.Unsynced:
+		f = unsynced(s)
+	case forecast.Tight:
+		f = e.tight(s)
+	case forecast.Broken:
+		f = model.Finding{
+			Code: model.PodsNotReady, Summary: tally(s) + " " + s.Culprit.Name + ": " + prose.Sentence(s.Culprit.Trouble()),
+			Do: "Repair the workload, or roll it back.", Avoid: "Do not relax the budget: it is protecting the pods that still work.",
+			Command: kubectl("describe", s.Culprit.Ref()),
 		}
-	}
-	if i := slices.IndexFunc(b.Pods, func(p *snapshot.Pod) bool { return !p.Ready && !p.Finished() }); i >= 0 {
-		f.Code, f.Do, f.Avoid = model.PodsNotReady, "Repair the workload.", "Do not relax the budget: it is protecting the pods that still work."
-		if b.Pods[i].Unschedulable != "" {
-			f.Code, f.Do, f.Avoid = model.NoRoom, "Restore capacity first.", "Do not add replicas: a Pending one buys nothing."
+		if s.Healthy == 0 {
+			f.Avoid = "No replica count or budget size frees these pods; only unhealthyPodEvictionPolicy: AlwaysAllow does."
 		}
-		f.Summary = fmt.Sprintf("%d of %s are Ready and the budget needs %d. %s: %s", healthy, prose.Count(scale, "pod"), needs(b, scale), b.Pods[i].Name, prose.Sentence(b.Pods[i].Trouble()))
-		return manual()
+	case forecast.Unreplaced:
+		f = e.waiting(s.Wait)
+		f.Summary = fmt.Sprintf("The drain of %s stops: %s %s", s.Node, tally(s), f.Summary)
 	}
-	w := b.Workloads()[0]
-	field, value := limit(b)
-	f.Summary = fmt.Sprintf("%s: %s needs all %s, so no pod may be evicted.", field, value, prose.Count(scale, "replica"))
-	for n := scale + 1; n <= scale+100; n++ {
-		if needs(b, n) >= n {
-			continue
-		}
-		f.Code, f.Do = model.TooFewReplicas, fmt.Sprintf("Run %d replicas.", n)
-		if w.Ref.Kind != model.KindDeployment || w.Autoscaler != nil {
-			return manual()
-		}
-		return f, model.Fix{
-			Kind: model.Scale, Subject: w.Ref, Opens: []model.Ref{b.Ref()},
-			Summary: fmt.Sprintf("Scale %s from %d to %d replicas", w.Ref.Path(), *w.Replicas, int(*w.Replicas)+n-scale),
-			Patches: []model.Patch{{Object: w.Ref, UID: string(w.Meta.UID), Fields: []model.Field{
-				{Path: []string{"spec", "replicas"}, Old: model.Int(*w.Replicas), New: model.Int(int(*w.Replicas) + n - scale)},
-			}}},
-			Accept:  []string{fmt.Sprintf("What lies downstream of %s can take %d replicas.", w.Ref.Path(), n)},
-			Lasting: fmt.Sprintf("Run %s with %d replicas, or give its budget maxUnavailable: 1.", w.Ref.Path(), n),
-		}, true
+	if s.Budget != nil {
+		f.Object = s.Budget.Ref()
 	}
-	f.Code, f.Do, f.Avoid = model.BudgetTooStrict, "Relax the budget to allow one disruption.", "No replica count helps."
-	if snapshot.Operator(b) != "" || snapshot.NodesOf(b.Pods) < 2 {
-		return manual()
+	if f.Effect = model.Blocks; s.Runs < runs {
+		f.Effect = model.MayBlock
 	}
-	relaxed := model.Int(1)
-	if field == "minAvailable" {
-		relaxed = model.Int(scale - 1)
-	}
-	return f, model.Fix{
-		Kind: model.RelaxBudget, Subject: w.Ref, Opens: []model.Ref{b.Ref()},
-		Summary: fmt.Sprintf("Relax budget %s to allow one disruption", b.Ref().Path()),
-		Patches: []model.Patch{{Object: b.Ref(), UID: string(b.UID), Fields: []model.Field{{Path: []string{"spec", field}, Old: value, New: relaxed}}}},
-		Lasting: fmt.Sprintf("Give budget %s maxUnavailable: 1.", b.Ref().Path()),
-	}, true
+	f.Summary, f.Command = f.Summary+sometimes(s.Frequency, runs), cmp.Or(f.Command, kubectl("describe", f.Object))
+	return f
 }
 
-// needs is how many healthy pods the budget wants at a scale. Percentages round up.
-func needs(b *snapshot.Budget, scale int) int {
-	if b.Spec.MinAvailable != nil {
-		n, _ := intstr.GetScaledValueFromIntOrPercent(b.Spec.MinAvailable, scale, true)
-		return n
+func tally(s *forecast.Stall) string {
+	return fmt.Sprintf("%d of %s are Ready and the budget needs %d.", s.Healthy, prose.Count(s.Pods, "pod"), s.Needed)
+}
+
+func overlapping(p *snapshot.Pod) model.Finding {
+	var covers []string
+	for _, b := range p.Budgets {
+		covers = append(covers, fmt.Sprintf("%s (%s: %s)", b.Name, selectorOf(b), prose.Count(len(b.Pods), "pod")))
 	}
-	n, _ := intstr.GetScaledValueFromIntOrPercent(b.Spec.MaxUnavailable, scale, true)
-	return max(scale-n, 0)
+	return model.Finding{
+		Code:    model.BudgetsOverlap,
+		Summary: fmt.Sprintf("Pod %s is under %d budgets, and the API evicts no such pod: %s.", p.Name, len(p.Budgets), prose.List(covers, 4)),
+		Do:      "Narrow the selectors so that each pod has one budget.", Avoid: "Loosening either budget changes nothing.",
+		Command: "kubectl -n " + p.Namespace + " get pdb -o wide",
+	}
+}
+
+func selectorOf(b *snapshot.Budget) string {
+	if s := b.Spec.Selector; s != nil && len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
+		return "the whole namespace"
+	}
+	return metav1.FormatLabelSelector(b.Spec.Selector)
+}
+
+func unsynced(s *forecast.Stall) model.Finding {
+	field, value := limit(s.Budget)
+	owner := "has no controller"
+	if c := s.Culprit.Controller; c != nil {
+		owner = fmt.Sprintf("belongs to %s %s, which has no scale", c.Kind, c.Name)
+	}
+	return model.Finding{
+		Code:    model.BudgetCannotSync,
+		Summary: fmt.Sprintf("%s: %s needs a replica count, but pod %s %s. The budget allows no eviction while it selects that pod.", field, value, s.Culprit.Name, owner),
+		Do:      fmt.Sprintf("Narrow the selector (%s) to leave such pods out, or use a whole number for minAvailable.", selectorOf(s.Budget)),
+		Avoid:   "Neither more replicas nor a looser budget helps.",
+	}
+}
+
+// tight words a budget that would allow nothing even if every pod were Ready.
+func (e *exam) tight(s *forecast.Stall) model.Finding {
+	b, w := s.Budget, s.Pod.Workload
+	field, value := limit(b)
+	f := model.Finding{Summary: fmt.Sprintf("%s: %s needs all %s, so no pod may be evicted.", field, value, prose.Count(s.Pods, "replica"))}
+	switch {
+	case value == model.Absent:
+		f.Summary = "The budget sets neither minAvailable nor maxUnavailable, so no pod may be evicted."
+	case s.Needed > s.Pods:
+		f.Summary = fmt.Sprintf("%s: %s needs %d Ready and the budget selects %s, so no pod may be evicted.", field, value, s.Needed, prose.Count(s.Pods, "pod"))
+	case s.Pods == 1:
+		f.Summary = fmt.Sprintf("%s: %s needs the only replica, so it may not be evicted.", field, value)
+	}
+	extra := spareReplicas(s)
+	switch keeper := keeperOf(b); {
+	case keeper != "":
+		f.Code, f.Summary = model.OperatorManaged, f.Summary+" "+keeper
+		f.Do = "Ask its owner for a switchover, or for a second copy on another node, and wait for the budget to open."
+		f.Avoid = "Never edit or delete this budget: it may guard a leader or the last copy of some data."
+	case extra == 0:
+		f.Code, f.Do, f.Avoid = model.BudgetTooStrict, "Relax the budget to allow one disruption, with its owner's consent.", "No replica count helps."
+		if snapshot.NodesOf(b.Pods) < 2 {
+			f.Do = "Run replicas on two nodes and then relax the budget, or have its owner accept the downtime."
+		}
+	default:
+		f.Code, f.Do = model.TooFewReplicas, fmt.Sprintf("Run %d replicas.", s.Pods+extra)
+		if why := e.unscalable(w); why != "" {
+			f.Do, f.Avoid = fmt.Sprintf("Have its owner run %d replicas, or relax the budget.", s.Pods+extra), why
+			if snapshot.NodesOf(b.Pods) < 2 {
+				f.Do = fmt.Sprintf("Have its owner run %d replicas, or accept the downtime and relax the budget by name.", s.Pods+extra)
+			}
+		} else if w.Autoscaler != nil {
+			f.Avoid = fmt.Sprintf("Do not scale the %s: autoscaler %s would undo that. Raise its floor.", w.Ref.Kind, w.Autoscaler.Name)
+		}
+	}
+	return f
+}
+
+// spareReplicas is how many more replicas would open a tight budget, or 0 if none would.
+func spareReplicas(s *forecast.Stall) int {
+	spec := &s.Budget.Spec
+	if spec.MinAvailable == nil || forecast.Needed(spec, s.Pods) < s.Needed {
+		return 0
+	}
+	for n := max(s.Pods, s.Needed) + 1; n <= s.Needed+100; n++ { // 99% needs 100.
+		if forecast.Needed(spec, n) < n {
+			return n - s.Pods
+		}
+	}
+	return 0
+}
+
+// keeperOf says, if it is so, that a controller holds the budget shut on purpose.
+func keeperOf(b *snapshot.Budget) string {
+	if operator := snapshot.Operator(b); operator != "" {
+		return operator + " manages the budget."
+	}
+	selector, _ := metav1.LabelSelectorAsSelector(b.Spec.Selector) // It has matched pods, so it parses.
+	for _, w := range b.Workloads() {
+		if w.Ref.Kind == "InstanceManager" {
+			return "Longhorn holds it shut while the node has a volume's last healthy copy."
+		}
+		if w.Template != nil && !selector.Matches(labels.Set(w.Template.Labels)) && len(b.Pods) < len(w.Pods) {
+			return fmt.Sprintf("It selects by a label (%s) that is given to some pods as they run, so a new replica would not count.", selectorOf(b))
+		}
+	}
+	return ""
+}
+
+// unscalable says why a plan may not add replicas to a workload, or "".
+func (e *exam) unscalable(w *snapshot.Workload) string {
+	switch {
+	case w.Ref.Kind == model.KindStatefulSet:
+		return "A plan never scales a StatefulSet: a new member joins its cluster, and leaves a claim behind."
+	case w.Replicas == nil:
+		return fmt.Sprintf("Sluice cannot scale a %s.", w.Ref.Kind)
+	case snapshot.Operator(&w.Meta) != "":
+		return fmt.Sprintf("Do not scale it directly: %s would undo that.", snapshot.Operator(&w.Meta))
+	}
+	if hpa := w.Autoscaler; hpa != nil {
+		if operator := snapshot.Operator(hpa); operator != "" && !slices.ContainsFunc(hpa.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == model.KindScaledObject }) {
+			return fmt.Sprintf("Do not edit autoscaler %s: %s would undo that.", hpa.Name, operator)
+		}
+		if _, paused := hpa.Annotations["autoscaling.keda.sh/paused-replicas"]; paused {
+			return "KEDA is paused at a fixed count, which overrides any floor."
+		}
+	}
+	for name, claim := range forecast.Claims(e.snap, w.Ref.Namespace, &w.Template.Spec) {
+		if claim == nil || forecast.SingleAttach(claim) {
+			return fmt.Sprintf("Do not scale it as it is: claim %s attaches to one node, so a second replica could not start elsewhere.", name)
+		}
+	}
+	return ""
+}
+
+// budgetAdvice is what is worth knowing of budgets that may well let the drain pass.
+func (e *exam) budgetAdvice() (findings []model.Finding) {
+	for _, b := range e.budgets {
+		add := func(code model.Code, effect model.Effect, do, format string, args ...any) {
+			findings = append(findings, model.Finding{Code: code, Effect: effect, Object: b.Ref(), Summary: fmt.Sprintf(format, args...), Do: do})
+		}
+		owners := slices.DeleteFunc(b.Workloads(), func(w *snapshot.Workload) bool { return w.Replicas == nil })
+		switch {
+		case forecast.GivesWay(b):
+			add(model.OperatorManaged, model.Slows, "Wait, and leave the budget alone. Tell its owner if it stays shut.",
+				"%s opens the budget by itself once the node is cordoned, with a switchover or a new replica.", snapshot.Operator(b))
+		case len(b.OwnerReferences) > 0:
+			add(model.OperatorManaged, model.Advice, "Allow for that in the drain timeout or the soak time.",
+				"%s manages the budget, and may tighten it while data recovers after an eviction.", snapshot.Operator(b))
+		}
+		if healthy := snapshot.Healthy(b.Pods); len(healthy) > 1 && snapshot.NodesOf(healthy) == 1 {
+			add(model.ReplicasOnOneNode, model.Slows, "Spread them first.", "All %d replicas are on %s, so its drain waits for each replacement in turn.", len(healthy), healthy[0].Node)
+		}
+		switch {
+		case len(owners) > 1:
+			refs := make([]string, len(owners))
+			for i, w := range owners {
+				refs[i] = w.Ref.Name
+			}
+			add(model.BudgetsOverlap, model.Advice, "Give each workload a budget of its own.",
+				"One selector (%s) covers %s, so the pods of one can stand in for those of another.", selectorOf(b), prose.List(refs, 4))
+		case len(owners) == 1 && owners[0].Autoscaler != nil:
+			if floor := int(*cmp.Or(owners[0].Autoscaler.Spec.MinReplicas, new(int32(1)))); floor < int(*owners[0].Replicas) && b.Spec.MinAvailable != nil && forecast.Needed(&b.Spec, floor) >= floor {
+				add(model.TooFewReplicas, model.Advice, "Raise the autoscaler's floor.",
+					"Autoscaler %s may come down to %s by the window, and the budget would then allow no eviction.", owners[0].Autoscaler.Name, prose.Count(floor, "replica"))
+			}
+		}
+	}
+	return findings
+}
+
+// precheck is AKS's own look at the budgets, which has been seen to cover the whole
+// cluster. A budget that stalls the drain has been reported already.
+func (e *exam) precheck(edits forecast.Edits, r *forecast.Result) (findings []model.Finding) {
+	if e.upgrade.Running() || len(r.Steps) == 0 {
+		return nil
+	}
+	stalled := stalledBudgets(r)
+	for _, b := range e.snap.Budgets {
+		spec, edited := edits.Budgets[b]
+		if !edited {
+			spec = b.Spec
+		}
+		pods := max(int(b.Status.ExpectedPods), len(b.Pods))
+		if stalled[b] || pods == 0 || spec.MinAvailable == nil && spec.MaxUnavailable == nil || forecast.Needed(&spec, pods) < pods ||
+			slices.ContainsFunc(b.Pods, func(p *snapshot.Pod) bool { return edits.Replicas[p.Workload] > 0 }) {
+			continue
+		}
+		field, value := limit(b)
+		findings = append(findings, model.Finding{
+			Code: model.UnsatisfiableBudget, Effect: model.MayBlock, Object: b.Ref(),
+			Summary: fmt.Sprintf("%s: %s allows no disruption of its %s. That does not stop this drain, but AKS may refuse the upgrade with UnsatisfiablePDB.", field, value, prose.Count(pods, "pod")),
+			Do:      "If AKS refuses, have its owner allow one disruption.", Avoid: "Do not force the upgrade: that bypasses every budget.",
+			Command: kubectl("describe", b.Ref()),
+		})
+	}
+	return findings
+}
+
+func stalledBudgets(r *forecast.Result) map[*snapshot.Budget]bool {
+	stalled := map[*snapshot.Budget]bool{}
+	for _, s := range r.Stalls {
+		stalled[s.Budget] = true
+	}
+	return stalled
 }
