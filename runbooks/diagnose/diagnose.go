@@ -21,6 +21,8 @@ type Upgrade struct {
 	// Done names the nodes already on the target. The pool's count tells how many
 	// of them are surge nodes, which are still to be drained.
 	Done map[string]bool
+	// NoPlan leaves out the search for a plan, for a caller that wants only the findings.
+	NoPlan bool
 }
 
 // exam is one diagnosis under way.
@@ -75,7 +77,7 @@ func Check(snap *snapshot.Snapshot, upgrade Upgrade) model.Forecast {
 	before := e.cluster.Replay(forecast.Edits{})
 	gaps, standing := e.gaps(), slices.Concat(e.lingering(), e.unmodelled(), e.budgetAdvice(), e.fullQuotas())
 	plan := &planner{exam: e, before: before, after: before}
-	if len(gaps) == 0 { // A plan proved on half a cluster is not proved.
+	if len(gaps) == 0 && !upgrade.NoPlan { // A plan proved on half a cluster is not proved.
 		plan.search()
 	}
 	replayed := e.replayed(before)
