@@ -2,10 +2,8 @@ package commands
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/view"
 )
 
@@ -45,29 +43,6 @@ func (s *Service) helpOn(verb Verb) view.View {
 	}
 	v.Add(facts)
 	return v
-}
-
-// picker asks for the first missing argument, since its value decides the choices
-// for the next. With the last one it offers the optional arguments too.
-func (s *Service) picker(ctx context.Context, c *Call, missing []Param) (Reply, error) {
-	form := &view.Form{Title: capital(c.verb.Name), Submit: capital(c.verb.Name), Command: c.command(), Intro: view.Say(view.Plain, "{}.", c.verb.Summary)}
-	if slices.ContainsFunc(missing[1:], func(p Param) bool { return !p.Optional }) {
-		missing, form.Submit = missing[:1], "Next"
-	}
-	for i, arg := range missing {
-		input := view.Input{Name: arg.Name, Label: capital(arg.Name), Hint: capital(arg.Help), Optional: arg.Optional, Initial: c.Values[arg.Name]}
-		if arg.choices != nil && i == 0 {
-			var err error
-			if input.Choices, err = arg.choices(s, ctx, c); err != nil {
-				return Reply{}, err
-			}
-			if len(input.Choices) == 0 {
-				return Reply{}, model.Refuse("There is no %s to choose just now.", arg.Name)
-			}
-		}
-		form.Inputs = append(form.Inputs, input)
-	}
-	return Reply{Form: form}, nil
 }
 
 func capital(text string) string {

@@ -101,7 +101,7 @@ func (s *Service) do(ctx context.Context, c *Call) (Reply, error) {
 			continue
 		}
 		if c.From == Slack {
-			return s.picker(ctx, c, c.verb.Args[i:])
+			return s.picker(ctx, c, i)
 		}
 		return Reply{}, model.Refuse("Give %s. The command is: %s", arg.Help, c.verb.Usage())
 	}

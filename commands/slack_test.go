@@ -90,8 +90,8 @@ func TestMissingWordsOpenAPicker(t *testing.T) {
 	demotest.Play(t, strictBudget, func(s *demo.Stage) {
 		s.Says(s.Type(sandbox.OnCall, ""), "[ Upgrade ]")
 		messages := s.Slack.Messages()
-		s.Says(s.Submit(sandbox.OnCall, s.Open(sandbox.OnCall, messages[len(messages)-1], "Upgrade"), demo.Values{"cluster": sandbox.Cluster}), sandbox.Pool)
-		s.Says(s.Submit(sandbox.OnCall, s.Modal(sandbox.OnCall), demo.Values{"pool": sandbox.Pool}), sandbox.To)
+		form := s.Open(sandbox.OnCall, messages[len(messages)-1], "Upgrade") // The only cluster is filled in.
+		s.Says(s.Submit(sandbox.OnCall, form, demo.Values{"pool": sandbox.Pool}), sandbox.Cluster, sandbox.Pool, sandbox.To)
 		s.Says(s.Submit(sandbox.OnCall, s.Modal(sandbox.OnCall), demo.Values{"version": sandbox.To, "window": "now for 1h"}), "Opened run R-1")
 		s.Request()
 		s.Says(s.Type(sandbox.Bystander, "STATUS"), "1 open run", sandbox.Pool, sandbox.From)

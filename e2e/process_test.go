@@ -5,9 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -16,7 +13,6 @@ import (
 
 	"github.com/sluice/sluice/internal/demo"
 	"github.com/sluice/sluice/internal/demo/demotest"
-	"github.com/sluice/sluice/internal/sandbox"
 )
 
 // process is the built binary as a scenario's bot. Stopping it is a SIGKILL.
@@ -28,10 +24,7 @@ type process struct {
 
 func newProcess(t testing.TB) *process {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	noError(t, err)
-	defer listener.Close()
-	return &process{path: binary(t), health: listener.Addr().String()}
+	return &process{path: binary(t), health: freeAddress(t)}
 }
 
 func (p *process) serve(ctx context.Context, configFile, dataDir string) error {
@@ -50,11 +43,7 @@ func (p *process) serve(ctx context.Context, configFile, dataDir string) error {
 
 // metric reads one of the bot's own metrics that has no labels.
 func (p *process) metric(s *demo.Stage, name string) float64 {
-	response, err := (&http.Client{Transport: sandbox.Loopback()}).Get("http://" + p.health + "/metrics")
-	s.Must(err)
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	s.Must(err)
+	_, page := fetch(p.health, "/metrics")
 	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindSubmatch(page)
 	s.Expect(match != nil, "there is no metric %s", name)
 	value, err := strconv.ParseFloat(string(match[1]), 64)

@@ -74,7 +74,11 @@ func (s *Stage) Modal(user string) (modal fakeslack.View) {
 func (s *Stage) Submit(user string, modal fakeslack.View, values Values) string {
 	s.screen.act(user, fmt.Sprintf("submits %q with %s", modal.Title.Words(), strings.TrimPrefix(fmt.Sprint(values), "map")))
 	s.Must(s.Slack.Submit(user, modal, values))
-	next, _ := s.Slack.Modal(user)
+	var next fakeslack.View
+	s.Until("the form is answered", func() bool {
+		next, _ = s.Slack.Modal(user)
+		return !strings.Contains(s.Slack.Read(next.Blocks), "Working on it")
+	})
 	for _, objection := range next.Errors {
 		return objection
 	}
@@ -123,7 +127,7 @@ func (s *Stage) Approve(card fakeslack.Message) {
 	}
 	objection := s.Submit(sandbox.Approver, modal, values)
 	// On a busy machine the form gives way to a notice before the answer is in.
-	s.Expect(objection == "" || strings.Contains(objection, "Working") || strings.Contains(objection, "Done"), "the approval was refused: %s", objection)
+	s.Expect(objection == "" || strings.Contains(objection, "Done"), "the approval was refused: %s", objection)
 }
 
 // Terminal runs a terminal verb on the bot's data, and returns its output and exit status.
