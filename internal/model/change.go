@@ -95,6 +95,8 @@ type Change struct {
 	// has halted, which can take until another window.
 	Failing bool `json:"failing,omitempty"`
 	Parked  bool `json:"parked,omitempty"`
+	// Entries counts the audit entries that the change's worker has written.
+	Entries int `json:"entries,omitempty"`
 	// Alarmed is when the alarm was last raised for a restore that is not done.
 	Alarmed time.Time `json:"alarmed,omitzero"`
 }

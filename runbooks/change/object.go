@@ -69,12 +69,16 @@ func asApproved(c *model.Change, live *cluster.Object) error {
 		return model.Refuse("%s already carries temporary change %s", p.Object, mark)
 	case !p.Reversed().In(live.Value):
 		return model.Refuse("%s no longer has the approved old value, %s", p.Object, p.Before())
-	case c.Fix.Selector != model.Absent && selectorOf(live) != c.Fix.Selector:
+	case retargeted(c.Fix, live):
 		return model.Refuse("%s no longer applies to the same pods as when it was approved", p.Object)
 	case c.Fix.Hold != nil && c.Fix.Hold.Key != "" && fluxKey(live, c.Fix.Hold.Key) != "":
 		return model.Refuse("someone has set %s on %s since the approval", c.Fix.Hold.Key, p.Object)
 	}
 	return nil
+}
+
+func retargeted(fix model.Fix, live *cluster.Object) bool {
+	return fix.Selector != model.Absent && selectorOf(live) != fix.Selector
 }
 
 // selectorOf returns what an object acts on.

@@ -35,9 +35,14 @@ func (j *job) move(to model.ChangeState) {
 
 // save commits the change together with its new entries.
 func (j *job) save() error {
+	next := j.Change
+	next.Entries += len(j.lines)
 	err := j.DB.Update(func(tx *store.Tx) error {
-		err := tx.PutChange(j.Change)
-		for _, l := range j.lines {
+		stored, err := tx.Change(j.ID)
+		// A commit that reported failure may have landed.
+		landed := min(max(stored.Entries-j.Entries, 0), len(j.lines))
+		err = errors.Join(err, tx.PutChange(next))
+		for _, l := range j.lines[landed:] {
 			if l.announce {
 				err = errors.Join(err, tx.Announce(l.Entry))
 			} else {
@@ -50,7 +55,7 @@ func (j *job) save() error {
 	defer j.mu.Unlock()
 	switch {
 	case err == nil:
-		j.lines = nil
+		j.Entries, j.lines = next.Entries, nil
 		delete(j.unsaved, j.ID)
 	case j.undoing():
 		if j.unsaved == nil {

@@ -47,7 +47,14 @@ func (j *job) undo(ctx context.Context) (found standing, err error) {
 		return found, j.unconfigured()
 	}
 	lever := j.lever()
-	if found = asChanged; !j.Keep {
+	if j.Keep {
+		if found, err = lever.peek(ctx); err != nil {
+			return found, err
+		} else if found != asChanged {
+			j.Keep, j.Outside, j.Ending = false, true, "There was nothing left to keep."
+		}
+	}
+	if !j.Keep {
 		if err := j.harm(ctx, lever); err != nil {
 			return found, err
 		}
@@ -97,7 +104,9 @@ func (j *job) harm(ctx context.Context, l lever) error {
 	if k.turn == atOnce {
 		return nil
 	}
-	if found, err := l.peek(ctx); err != nil || found != asChanged {
+	// Values that are still in Git can reach the cluster at any moment.
+	inGit := j.Fix.Commit != nil && j.Pushed.IsZero()
+	if found, err := l.peek(ctx); err != nil || found != asChanged && !inGit {
 		return err
 	}
 	why, err := j.drain(ctx)
@@ -163,7 +172,7 @@ func (j *job) held(err error) (time.Duration, error) {
 	silence := min(max(j.Alarmed.Sub(j.Ended), model.RestoreGrace), longestSilence)
 	switch {
 	case j.Overdue(now) && now.Sub(j.Alarmed) >= silence:
-		l := j.alarm("%s is still not restored, %s after it ended. %s", j.ID, prose.Duration(now.Sub(j.Ended)), w.why)
+		l := j.alarm("%s ended at %s and is not restored. %s", j.ID, prose.Time(j.Ended), w.why)
 		if !j.Alarmed.IsZero() && j.site != nil {
 			l.Notify = slices.Concat(l.Notify, j.site.Approvals.Approvers, j.site.Approvals.EscalateTo)
 		}

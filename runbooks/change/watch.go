@@ -70,6 +70,15 @@ func (j *job) warn() error {
 // outgrown says why a relaxed budget now gives away more than was approved, or "".
 // A whole number does not follow scaling as a percentage does.
 func (j *job) outgrown(ctx context.Context) (string, error) {
+	if j.Fix.Kind != model.RelaxBudget {
+		return "", nil
+	}
+	budget, err := j.site.Kube.Get(ctx, j.patch().Object)
+	if err != nil {
+		return "", err
+	} else if retargeted(j.Fix, budget) {
+		return "Its selector has changed, so it covers other pods than were approved.", nil
+	}
 	then, bound := j.Fix.Seen[seenReplicas].Int()
 	if !bound {
 		return "", nil

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -76,6 +77,12 @@ const (
 	// hung gets no reply until its caller gives up.
 	hung
 )
+
+// The worlds are small and short-lived, and collecting them is a third of the work.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}
 
 var errInjected = errors.New("injected fault")
 

@@ -13,14 +13,37 @@ import (
 	"github.com/sluice/sluice/internal/sandbox/kube"
 )
 
-// settle runs each controller once. Each feeds only those after it.
-func (c *Cluster) settle() {
-	c.clampReplicas()
-	for _, d := range list[appsv1.Deployment](c, kube.Deployments, "") {
-		c.replicate(d)
+// settle runs each controller once, if a write from that place in the history on
+// concerns it. Each feeds only those after it.
+func (c *Cluster) settle(from int) {
+	wrote := func(resources ...kube.Resource) bool {
+		return slices.ContainsFunc(c.history[from:], func(e event) bool { return slices.Contains(resources, e.resource) })
 	}
-	c.schedule()
-	c.syncBudgets()
+	if wrote(kube.Autoscalers, kube.Deployments) {
+		c.clampReplicas()
+	}
+	if wrote(kube.Deployments, kube.ReplicaSets, kube.Pods) {
+		for _, d := range list[appsv1.Deployment](c, kube.Deployments, "") {
+			c.replicate(d)
+		}
+	}
+	if wrote(kube.Pods, kube.Nodes) {
+		c.schedule()
+	}
+	if wrote(kube.Pods, kube.Budgets) {
+		c.syncBudgets()
+	}
+	if wrote(kube.Quotas) {
+		c.publishQuotas()
+	}
+}
+
+// publishQuotas shows each quota's ceilings in its status. Nothing enforces them.
+func (c *Cluster) publishQuotas() {
+	for _, q := range list[corev1.ResourceQuota](c, kube.Quotas, "") {
+		q.Status.Hard = q.Spec.Hard
+		c.save(kube.Quotas, q)
+	}
 }
 
 // clampReplicas is an autoscaler with no metrics: it only keeps to its range.

@@ -76,7 +76,7 @@ func (c *Cluster) serve(r *http.Request, t target, body []byte) ([]byte, *apierr
 		return fmt.Appendf(nil, `{"apiVersion":%q,"kind":"%sList","metadata":{"resourceVersion":"%d"},"items":%s}`,
 			t.APIVersion, t.Kind, len(c.history), encode(items)), nil
 	}
-	defer c.settle()
+	defer c.settle(len(c.history))
 	var sent metav1.PartialObjectMetadata
 	if err := json.Unmarshal(body, &sent); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
