@@ -54,14 +54,20 @@ func documents(text string) []*yaml.Node {
 	}
 }
 
-// scalar returns the node at a path, or an empty one. It follows no alias, since an
-// edit there would change other places too.
+// scalar returns the node at a path, or an empty one. It passes no alias or anchor,
+// since an edit there would change other places too.
 func scalar(node *yaml.Node, keys ...string) *yaml.Node {
-	found, err := yaml.NewRNode(node).Pipe(yaml.Lookup(keys...))
-	if err != nil || found == nil || found.YNode().Kind != yaml.ScalarNode {
+	for _, key := range keys {
+		field := yaml.NewRNode(node).Field(key)
+		if field == nil || node.Anchor != "" {
+			return &yaml.Node{}
+		}
+		node = field.Value.YNode()
+	}
+	if node.Kind != yaml.ScalarNode {
 		return &yaml.Node{}
 	}
-	return found.YNode()
+	return node
 }
 
 // has reports whether the manifest has all of p's new values.

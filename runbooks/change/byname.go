@@ -221,9 +221,9 @@ func describeBudget(b *snapshot.Budget, given setting) (fix model.Fix, err error
 	if given.name != "" {
 		field, err = suggest.Pick("field", given.name, []string{diagnose.MinAvailable, diagnose.MaxUnavailable})
 	}
-	value := intstr.Parse(given.value)
-	if strings.HasPrefix(given.value, "+") {
-		value = intstr.FromString(given.value)
+	value := intstr.FromString(given.value)
+	if n, notCount := (setting{value: given.value}).count(model.RelaxBudget); notCount == nil {
+		value = intstr.FromInt(n)
 	}
 	return diagnose.Relax(b, field, value), err
 }

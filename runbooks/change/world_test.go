@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -180,6 +181,9 @@ func (w *world) serve(r *http.Request) (*http.Response, error) {
 	}
 	if r = r.Clone(context.Background()); r.Body == nil {
 		r.Body = http.NoBody
+	}
+	for key, values := range maps.Clone(r.Header) {
+		r.Header[http.CanonicalHeaderKey(key)] = values // As a server does with what it reads.
 	}
 	server.ServeHTTP(recorder, r)
 	reply := recorder.Result()

@@ -1,0 +1,164 @@
+package change_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/sandbox"
+	"github.com/sluice/sluice/internal/sandbox/kube"
+	"github.com/sluice/sluice/runbooks/approval"
+	"github.com/sluice/sluice/store"
+)
+
+func TestNothingIsAppliedWithoutAnApproval(t *testing.T) {
+	inWorld(t, func(w *world) {
+		s := w.stage(budget)
+		c := s.proposed(time.Minute)
+		w.must(w.order(c.ID, model.Order{Kind: model.OrderApply}))
+		w.pass(59 * time.Second)
+		s.asItWas()
+		w.pass(2 * time.Second)
+		w.is(c.ID, model.ChangeLapsed)
+		w.refused(w.approve(c.Request), "lapsed")
+	})
+}
+
+func TestAnApprovalIsCheckedAgainAtApply(t *testing.T) {
+	for phrase, meanwhile := range map[string]func(scene){
+		"is a guest":            func(s scene) { s.outsider[sandbox.Approver] = "a guest" },
+		"is deactivated":        func(s scene) { s.outsider[sandbox.OnCall] = "deactivated" },
+		"not a listed approver": func(s scene) { s.config.Clusters[0].Approvals.Approvers = []string{sandbox.Manager} },
+		"needs 2 approvers":     func(s scene) { s.config.Clusters[0].Approvals.Needed = 2 },
+		"approved old value":    func(s scene) { s.set(`{"minAvailable":2}`) },
+		"the same pods":         func(s scene) { s.set(`{"selector":{"matchExpressions":[{"key":"app","operator":"Exists"}]}}`) },
+		"already carries":       func(s scene) { s.patch(`{"metadata":{"labels":{"sluice/change":"C-9.other"}}}`) },
+		"Repair the workload": func(s scene) {
+			s.must(s.kube.Patch(s.Context(), kube.Deployments.Path(namespace, name), `{"spec":{"replicas":3}}`))
+		},
+		"made again": func(s scene) {
+			s.must(s.kube.Delete(s.Context(), kube.Budgets.Path(namespace, name)))
+			s.must(s.kube.Create(s.Context(), kube.Budgets, kube.MinAvailable(namespace, name, "100%")))
+		},
+		"other terms": func(s scene) {
+			c := s.change("C-1")
+			c.Fix.Patches[0].Fields[0].New = model.Int(0)
+			s.must(s.store.Update(func(tx *store.Tx) error { return tx.PutChange(c) }))
+		},
+	} {
+		t.Run(phrase, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				s := w.stage(budget)
+				c := s.proposed(time.Hour)
+				w.inject(down(kubeHost))
+				w.must(w.approve(c.Request))
+				w.stop()
+				meanwhile(s)
+				before := s.live().GetResourceVersion()
+				w.inject(nil)
+				w.start()
+				w.is(c.ID, model.ChangeLapsed)
+				w.said(phrase)
+				w.expect(s.live().GetResourceVersion() == before, "the budget was written to")
+			})
+		})
+	}
+}
+
+func TestNothingNewIsAppliedWithoutSlackOrTheStore(t *testing.T) {
+	for _, host := range []string{slackHost, storeHost} {
+		for _, failFirst := range []bool{false, true} {
+			inWorld(t, func(w *world) {
+				s := w.stage(budget)
+				c := s.proposed(time.Minute)
+				// The first try stops before the record of it, or after.
+				w.inject(func(c call) fate {
+					if c.host == kubeHost && c.writes == failFirst {
+						return failed
+					}
+					return answered
+				})
+				w.must(w.approve(c.Request))
+				w.inject(down(host))
+				w.pass(30 * time.Second)
+				s.asItWas()
+				w.inject(nil)
+				w.pass(20 * time.Second)
+				s.shows(s.changed)
+			})
+		}
+	}
+}
+
+func TestMoreTimeNeedsAFreshApprovalAndReachesTheMarker(t *testing.T) {
+	inWorld(t, func(w *world) {
+		s := w.stage(deployment)
+		id := s.inForce(time.Minute)
+		stamped := s.live().GetLabels()["sluice/expires"]
+		request, err := w.extend(id, time.Minute)
+		w.must(err)
+		_, err = w.extend(id, time.Hour)
+		w.refused(err, "still waiting")
+		w.must(w.approve(request))
+		w.expect(s.live().GetLabels()["sluice/expires"] > stamped, "the marker has the old expiry")
+		w.pass(time.Minute)
+		s.shows(s.changed)
+
+		_, err = w.extend(id, 13*time.Hour)
+		w.refused(err, "changes.maxDuration")
+		request, err = w.extend(id, time.Hour)
+		w.must(err)
+		w.pass(time.Minute)
+		s.asItWas()
+		w.refused(w.approve(request), "lapsed")
+	})
+}
+
+func TestAnApprovedKeepLeavesTheValueAndNoTrace(t *testing.T) {
+	for _, of := range []subject{deployment.under(byFlux), budget.under(byGit), surge} {
+		inWorld(t, func(w *world) {
+			s := w.stage(of)
+			id := s.inForce(20 * time.Minute)
+			w.pass(11 * time.Minute)
+			w.said("even if someone has since set the same value on purpose")
+			r := model.Request{Requester: onCall, Lapses: w.change(id).Expires}
+			w.must(w.store.Update(func(tx *store.Tx) error { return approval.AskToKeep(tx, w.bot.site.Cluster, &r, w.change(id)) }))
+			w.must(w.approve(r.ID))
+			w.pass(10 * time.Minute)
+			w.is(id, model.ChangeKept)
+			s.shows(s.changed)
+			w.expect(len(s.traces()) == 0, "left behind: %s", s.traces())
+			w.expect(strings.Count(w.trail(), "expires at") == 1, "the owner was not warned exactly once")
+		})
+	}
+}
+
+func TestAWorkloadHasOneChangeAtATime(t *testing.T) {
+	inWorld(t, func(w *world) {
+		s := w.stage(budget)
+		s.proposed(time.Hour)
+		scale, err := w.prepare(model.Scale, path, "3")
+		w.must(err)
+		_, err = w.ask(scale, time.Hour)
+		w.refused(err, "already has change C-1")
+	})
+}
+
+func TestAChangeThatCouldNotBeUndoneIsNotAskedFor(t *testing.T) {
+	inWorld(t, func(w *world) {
+		s, dryRuns := w.stage(budget), 0
+		w.inject(func(c call) fate {
+			if strings.HasPrefix(c.what, http.MethodPatch) {
+				if dryRuns++; dryRuns == 2 {
+					return forbidden
+				}
+			}
+			return answered
+		})
+		_, err := s.tryFix()
+		w.refused(err, "could not put this back")
+		s.asItWas()
+	})
+}
