@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
@@ -57,8 +56,8 @@ func (s *Service) approve(ctx context.Context, c *Call) (Reply, error) {
 
 // acceptance is the text of the tick box, or "" if there is nothing to accept.
 func acceptance(r model.Request) string {
-	if n := len(r.Accept) + len(r.Findings); n > 0 {
-		return "I confirm the " + prose.Count(n, "point") + " under “Approving confirms”"
+	if len(r.Accept)+len(r.Findings) > 0 {
+		return "I confirm what is listed under “Approving confirms”"
 	}
 	return ""
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/sandbox/fakeslack"
 )
 
-func strictBudget(s *demo.Stage) { s.DeployOrders("100%") }
-
 func TestAChangeIsExtendedKeptAndRefusedFromSlack(t *testing.T) {
 	t.Parallel()
 	demotest.Play(t, strictBudget, func(s *demo.Stage) {
@@ -44,7 +42,7 @@ func TestAChangeIsExtendedKeptAndRefusedFromSlack(t *testing.T) {
 		s.Press(sandbox.OnCall, changed, "Extend")
 		s.Approve(s.Request("another 1 h", "New expiry"))
 		s.Await("C-1 now lasts until")
-		s.Press(sandbox.OnCall, changed, "Keep")
+		s.Press(sandbox.OnCall, changed, "Keep for good")
 		s.Approve(s.Request("for good", "never put"))
 		s.Await("keeps maxUnavailable: 1")
 		s.Says(s.Press(sandbox.OnCall, changed, "Restore now"), "has already ended, and is kept")
@@ -90,7 +88,8 @@ func TestNoBudgetIsRelaxedWhileASignalIsOff(t *testing.T) {
 	t.Parallel()
 	demotest.Play(t, func(s *demo.Stage) {
 		strictBudget(s)
-		GAUGE
+		_, prometheus := s.Gauge(demo.ErrorRatio, 0.5)
+		s.Config.Clusters[0].Prometheus = config.Prometheus{URL: prometheus.URL, Signals: []config.Signal{{Name: "errors", Query: "max(" + demo.ErrorRatio + ")", Max: new(0.1)}}}
 	}, func(s *demo.Stage) {
 		s.Says(s.Type(sandbox.OnCall, demo.Change("relax-budget", "2")), "only while the signals are at baseline")
 	})

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -33,7 +34,11 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 		if err != nil {
 			return v, err
 		}
-		v.Add(view.Paragraph(view.T("{} {} · {}", c.ID, view.Strong(c.Fix.Summary), changeState(c))))
+		line := changeItem(c).Text
+		if strings.HasPrefix(r.Title, c.Fix.Summary) {
+			line = view.T("{} · {}", view.Strong(c.ID), changeState(c))
+		}
+		v.Add(view.Paragraph(line))
 		if i >= len(r.Changes) && r.State == model.RequestPending && !grant.Keep {
 			v.Add(view.Facts{{Label: "New expiry", Value: view.T("{}", view.Time(grant.Expires))}})
 		}
@@ -58,7 +63,9 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 	for _, f := range r.Findings {
 		confirms = append(confirms, view.Item{Tone: effectTone(f.Effect), Text: view.T("Going ahead despite {}: {}", view.Code(f.Name()), f.Summary)})
 	}
-	if len(confirms) > 0 {
+	if len(confirms) > 0 && r.State == model.RequestApproved {
+		v.Add(view.Heading("The approval confirmed"), confirms)
+	} else if len(confirms) > 0 {
 		v.Add(view.Heading("Approving confirms"), confirms)
 	}
 	v.Add(requestFacts(r, reason))
@@ -156,7 +163,7 @@ func changeState(c model.Change) view.Text {
 	case c.State == model.ChangeRestoring:
 		return view.T("being restored")
 	case c.State.Open():
-		return view.T("not applied yet; it would end {} at the latest", view.Time(c.Expires))
+		return view.T("not applied yet; to be put back {} at the latest", view.Time(c.Expires))
 	}
 	return view.T("{}. {}", c.State, c.Ending)
 }

@@ -131,5 +131,5 @@ func Offers(c model.Change) []model.Offer {
 	if c.Run == "" {
 		offers = append(offers, model.Offer{Label: "Extend", Command: []string{"extend", c.ID}})
 	}
-	return append(offers, model.Offer{Label: "Keep", Command: []string{"keep", c.ID}})
+	return append(offers, model.Offer{Label: "Keep for good", Command: []string{"keep", c.ID}})
 }

@@ -73,7 +73,7 @@ func (j *job) close(found standing) {
 		j.move(model.ChangeKept)
 		j.announce(model.EntryChange, "%s %s keeps %s for good (%s). %s", p.Object.Kind, p.Object.Path(), p.After(), j.ID, j.Ending)
 	case found != asBefore:
-		j.Ending = fmt.Sprintf("Someone changed %s meanwhile, so it was left alone. It is not as it was (%s).", p.Object, p.Before())
+		j.Ending = fmt.Sprintf("Someone changed %s meanwhile, so it was left alone. It is not as it was: it had %s. Look that what it has now is meant, since Sluice will not touch it again.", p.Object, p.Before())
 		if found == gone {
 			j.Ending = fmt.Sprintf("Someone deleted %s meanwhile. If it was made again, look that it has %s.", p.Object, p.Before())
 		}
