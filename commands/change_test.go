@@ -44,7 +44,7 @@ func TestAChangeIsExtendedKeptAndRefusedFromSlack(t *testing.T) {
 		s.Await("C-1 now lasts until")
 		s.Press(sandbox.OnCall, changed, "Keep for good")
 		s.Approve(s.Request("for good", "never put"))
-		s.Await("keeps maxUnavailable: 1")
+		s.Await("keeps maxUnavailable: 1", "Keeping it was approved")
 		s.Says(s.Press(sandbox.OnCall, changed, "Restore now"), "has already ended, and is kept")
 		s.Expect(s.Budget().Spec.MaxUnavailable.IntValue() == 1, "the budget is %v", s.Budget().Spec)
 	})

@@ -43,7 +43,9 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 			v.Add(view.Facts{{Label: "New expiry", Value: view.T("{}", view.Time(grant.Expires))}})
 		}
 		v.Add(diffs(c.Fix)...)
-		v.Add(route(c.Fix)...)
+		if !grant.Keep {
+			v.Add(route(c.Fix)...)
+		}
 		if c.Fix.Downtime {
 			downtime = append(downtime, c.Fix.Subject.Path())
 		}

@@ -48,7 +48,7 @@ func realGit(t *testing.T, m team) {
 	m.strictBudget(fluxLabels)
 	m.StopBot()
 	m.Config.Clusters[0].Changes.Repositories = []config.Repository{{URL: server.URL + "/platform.git", Path: "clusters/prod", Token: config.Secret{File: filepath.Join(m.Dir, "azure")}}}
-	m.Config.Clusters[0].Changes.Sync.Duration = 20 * time.Second
+	m.Config.Clusters[0].Changes.Sync.Duration = time.Minute
 	defer func() { m.Config.Clusters[0].Changes.Repositories = nil }()
 	m.StartBot()
 

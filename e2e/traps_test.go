@@ -80,7 +80,7 @@ var changeTraps = []struct {
 		m.awaits("pdb/app", markerLabel, mark)
 		m.Press(sandbox.OnCall, changed, "Keep for good")
 		m.Approve(m.card("for good"))
-		m.Await(m.namespace + "/app keeps minAvailable: 2")
+		m.Await(m.namespace+"/app keeps minAvailable: 2", "Keeping it was approved")
 		m.clean("pdb")
 		m.apply(budgetOf("minAvailable: 1", ""))
 	}},

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,7 +28,7 @@ func TestRestoreAllPreviewsAndThenRestoresWithoutTheBot(t *testing.T) {
 			{"--all", "surge is not covered", "100%", 0},
 		} {
 			var out strings.Builder
-			args := append([]string{"restore", "--kubeconfig", filepath.Join(s.Dir, "kubeconfig")}, strings.Fields(c.args)...)
+			args := append([]string{"restore", "--kubeconfig", s.Config.Clusters[0].Kubernetes.Kubeconfig}, strings.Fields(c.args)...)
 			status := cli.Run(t.Context(), args, nil, &out, &out)
 			s.Says(out.String(), c.says)
 			s.Expect(status == c.status && s.Budget().Spec.MinAvailable.String() == c.budget, "restore %s gave status %d and left %v", c.args, status, s.Budget().Spec)

@@ -76,6 +76,8 @@ type Change struct {
 	Applied  time.Time `json:"applied,omitzero"`
 	// Pushed is when Git was last brought into line, with the change or its undo.
 	Pushed time.Time `json:"pushed,omitzero"`
+	// Declined is set if the only try at applying it was refused, so that nothing can land late.
+	Declined bool `json:"declined,omitempty"`
 	// Overrode is set once a restore through Git has also patched the object.
 	Overrode bool `json:"overrode,omitempty"`
 	// Warned is the expiry of which the owner was last warned.

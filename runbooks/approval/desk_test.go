@@ -148,7 +148,7 @@ func TestApproversAreMentionedRemindedAndEscalated(t *testing.T) {
 			if err != nil || !slices.Equal(minutes, want) || !slices.Equal(told, []string{approvers, approvers, sandbox.Manager + " " + approvers + " " + sandbox.OnCall, ""}) {
 				t.Errorf("with %v to answer, at minutes %v it told %q (%v)", lapse, minutes, told, err)
 			}
-			d.answer(sandbox.Approver, ticket, "already lapsed", model.RequestLapsed)
+			d.answer(sandbox.Approver, ticket, "lapsed", model.RequestLapsed)
 		})
 	}
 }

@@ -35,7 +35,8 @@ func (j *job) drop(state model.ChangeState, why string) error {
 // make applies the change, recording it before the first write and after the last.
 func (j *job) make(ctx context.Context) (time.Duration, error) {
 	permit := sync.OnceValue(func() error { return j.permitted(ctx) })
-	if j.State == model.ChangeApproved {
+	first := j.State == model.ChangeApproved
+	if first {
 		switch err := j.begin(ctx, permit); {
 		case refused(err):
 			return 0, j.drop(model.ChangeLapsed, prose.Sentence(err.Error()))
@@ -52,6 +53,7 @@ func (j *job) make(ctx context.Context) (time.Duration, error) {
 	}
 	switch err := j.lever().apply(ctx, permit); {
 	case refused(err):
+		j.Declined = first && j.Pushed.IsZero()
 		return j.end("It could not be applied: " + prose.Sentence(err.Error()))
 	case err != nil:
 		return j.holdUp(err)

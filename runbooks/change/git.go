@@ -65,6 +65,9 @@ func (g *git) apply(ctx context.Context, permit func() error) error {
 }
 
 func (g *git) undo(ctx context.Context) (standing, error) {
+	if g.Declined {
+		return g.peek(ctx)
+	}
 	unpushed := g.revert(ctx)
 	theirs := errors.Is(unpushed, gitops.ErrEdited)
 	found, err := g.peek(ctx)

@@ -68,7 +68,7 @@ func waitFor(format string, args ...any) *wait { return &wait{why: fmt.Sprintf(f
 
 // outlast waits until a write whose outcome never came back can no longer land.
 func outlast(c *model.Change, timeout time.Duration) error {
-	if c.Applied.IsZero() && time.Since(c.Ended) < timeout+timeout/2 {
+	if c.Applied.IsZero() && !c.Declined && time.Since(c.Ended) < timeout+timeout/2 {
 		return waitFor("Sluice is making sure that no unanswered write lands late.")
 	}
 	return nil

@@ -88,7 +88,7 @@ func TestADeclinedPushEndsTheChange(t *testing.T) {
 		c := s.proposed(time.Hour)
 		s.git.Protect(true)
 		s.must(s.approve(c.Request))
-		s.run(3 * time.Minute)
+		s.pass(time.Second)
 		s.is(c.ID, model.ChangeRestored)
 		s.asItWas()
 		s.said("protected branch")

@@ -105,7 +105,7 @@ func (j *job) harm(ctx context.Context, l lever) error {
 		return nil
 	}
 	// Values that are still in Git can reach the cluster at any moment.
-	inGit := j.Fix.Commit != nil && j.Pushed.IsZero()
+	inGit := j.Fix.Commit != nil && j.Pushed.IsZero() && !j.Declined
 	if found, err := l.peek(ctx); err != nil || found != asChanged && !inGit {
 		return err
 	}

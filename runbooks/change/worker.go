@@ -75,6 +75,9 @@ func (j *job) step(ctx context.Context) (time.Duration, error) {
 	if err := j.amend(); err != nil && !j.Expired(time.Now()) {
 		return 0, err
 	}
+	if j.restore != nil && !j.undoing() {
+		j.Keep = false
+	}
 	// A missing cluster is an error only for the steps that need one.
 	j.site, _ = j.Fleet.Site(j.Cluster)
 	switch ending := j.ending(); {
