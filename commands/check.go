@@ -5,7 +5,6 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
@@ -27,9 +26,8 @@ func checkVerbs() []Verb {
 type Check struct {
 	Cluster string `json:"cluster"`
 	Version string `json:"version,omitempty"`
-	// ControlPlane is the step that must come first, and Findings what stands in its way.
-	ControlPlane string           `json:"controlPlane,omitempty"`
-	Findings     []model.Finding  `json:"findings,omitempty"`
+	// ControlPlane is the step that must come first, then what stands in its way.
+	ControlPlane []model.Finding  `json:"controlPlane,omitempty"`
 	Pools        []model.Forecast `json:"pools"`
 }
 
@@ -54,7 +52,7 @@ func (s *Service) check(ctx context.Context, c *Call) (Reply, error) {
 		if check.Version, picked, err = offers.Resolve(version); err != nil {
 			return Reply{}, err
 		}
-		check.ControlPlane, check.Findings = runbooks.ControlPlaneFirst(ctx, site, offers.Plane, check.Version)
+		check.ControlPlane = runbooks.ControlPlaneFirst(ctx, site, offers.Plane, check.Version)
 	}
 	if check.Pools, err = runbooks.Forecasts(ctx, site, all, picked, check.Version); err != nil {
 		return Reply{}, err
@@ -69,30 +67,28 @@ func (s *Service) check(ctx context.Context, c *Call) (Reply, error) {
 
 // checkView is one pool's forecast, or a table of them all and then those with findings, worst first.
 func checkView(check Check) view.View {
-	if len(check.Pools) == 1 && check.ControlPlane == "" {
+	if len(check.Pools) == 1 && len(check.ControlPlane) == 0 {
 		return ForecastView(check.Pools[0])
 	}
-	worst := runbooks.VerdictOf(check.Findings)
-	table := view.Table{Header: []string{"POOL", "VERDICT", "CHANGES", "TAKES"}}
+	worst := runbooks.VerdictOf(check.ControlPlane)
+	table := view.Table{Header: []string{"POOL", "VERDICT", "TAKES"}}
 	for _, f := range check.Pools {
 		worst = worst.Worse(f.Verdict)
-		table.Rows = append(table.Rows, []string{f.Pool, string(f.Verdict), strconv.Itoa(len(f.Changes())), prose.Duration(time.Duration(f.Minutes) * time.Minute)})
+		takes := "unknown"
+		if f.Minutes > 0 {
+			takes = prose.Duration(time.Duration(f.Minutes) * time.Minute)
+		}
+		table.Rows = append(table.Rows, []string{f.Pool, string(f.Verdict), takes})
 	}
-	v := view.Say(view.Bad, "The upgrade of {} is {}.", view.Code(check.Cluster), view.Strong(string(worst)))
-	if worst == model.Clear {
-		v.Tone = view.Good
-	}
-	if check.ControlPlane != "" {
-		v.Add(view.Paragraph(view.T("{}", check.ControlPlane)))
-	}
-	addList(&v, "Before the control plane", check.Findings, findingItem)
+	v := view.Say(verdictColour(worst), "The upgrade of {} is {}.", view.Code(check.Cluster), view.Strong(string(worst)))
 	v.Add(table)
-	for _, verdict := range []model.Verdict{model.Blocked, model.Unknown, model.AtRisk, model.Clear} {
-		for _, f := range check.Pools {
-			if pool := ForecastView(f); f.Verdict == verdict && len(f.Findings) > 0 {
-				v.Add(view.Heading("Pool "+f.Pool), view.Paragraph(pool.Lead))
-				v.Add(pool.Blocks...)
-			}
+	addList(&v, "Control plane", check.ControlPlane, findingItem)
+	for _, f := range slices.SortedStableFunc(slices.Values(check.Pools), func(a, b model.Forecast) int { return b.Verdict.Rank() - a.Verdict.Rank() }) {
+		if len(f.Findings) > 0 {
+			f.Nodes, f.Assumptions = nil, nil // They are for a check of that pool alone.
+			pool := ForecastView(f)
+			v.Add(view.Heading("Pool "+f.Pool), view.Paragraph(pool.Lead))
+			v.Add(pool.Blocks...)
 		}
 	}
 	return v

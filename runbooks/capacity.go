@@ -32,7 +32,7 @@ func (p *pass) capacity(ctx context.Context) error {
 				return err
 			}
 			f := found[i]
-			return p.hold(f.Name(), "The upgrade is held up by %s on %s. %s %s The run then goes on by itself.", f.Code, f.Object.Path(), f.Summary, f.Do)
+			return p.holdFor(f.Command, f.Name(), "The upgrade is held up by %s on %s. %s %s The run then goes on by itself.", f.Code, f.Object.Path(), f.Summary, f.Do)
 		}
 	}
 	return p.next(model.StepDiagnose, fmt.Sprintf("nothing in Azure or on its %s holds up %s.", prose.Count(len(p.nodes()), "node"), p.pool.Name))

@@ -54,7 +54,9 @@ func (p *pass) restore(ctx context.Context) error {
 	if p.run.Decision.Abort {
 		if stopped, err := p.abort(ctx); model.Refused(err) {
 			p.run.Decision.Abort, p.run.Operation.Aborting = false, true
-			return p.commit(announce(p.alarm("Sluice could not abort the upgrade. %v To do it by hand: %s", err, p.abortCommand())))
+			e := p.alarm("Sluice could not abort the upgrade, so do it by hand. %v", err)
+			shell(&e, p.abortCommand())
+			return p.commit(announce(e))
 		} else if !stopped {
 			return err
 		}

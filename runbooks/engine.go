@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/fleet"
+	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/capacity"
@@ -43,6 +44,12 @@ type engine struct {
 // memory is what a run's worker keeps between passes and can afford to lose. A
 // restart costs some reads, and starts the clocks again.
 type memory struct {
+	// pools is as Azure last listed them, and pool the one in hand. missed is when
+	// Azure last failed to.
+	pools          []model.Pool
+	pool           model.Pool
+	listed, missed time.Time
+
 	// rest is when a step that is held up may next do its costly work.
 	rest time.Time
 	// sent is when AKS was last asked to start the pool in hand.

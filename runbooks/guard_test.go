@@ -2,12 +2,15 @@ package runbooks_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/demo"
+	"github.com/sluice/sluice/internal/demo/demotest"
 	"github.com/sluice/sluice/internal/sandbox"
 	"github.com/sluice/sluice/internal/sandbox/fakeprometheus"
 	"github.com/sluice/sluice/internal/sandbox/kube"
@@ -104,4 +107,45 @@ func TestSomeoneElsesUpgradeIsAbortedOnlyOnRequest(t *testing.T) {
 		s.Await("closed as deferred")
 		s.Expect(s.Pool().State == "Canceled", "the upgrade is %s", s.Pool().State)
 	})
+}
+
+// blockMidway starts a sound upgrade that a team's new budget then blocks.
+func blockMidway(s *demo.Stage) {
+	s.Type(sandbox.OnCall, demo.Upgrade)
+	card := s.Request()
+	setBudget(s, `"100%"`)
+	s.Approve(card)
+	s.Await("AKS is upgrading")
+}
+
+func TestABlockIsDiagnosedWhileAzureIsDown(t *testing.T) {
+	night(t, "2", func(s *demo.Stage) { upgradeSettings(s).Patience = demo.Seconds(1) }, func(s *demo.Stage) {
+		blockMidway(s)
+		s.AzureServer.Break(sandbox.Down)
+		s.Await("has not moved", demo.Orders)
+		s.Await("budget-too-strict")
+	})
+}
+
+// BenchmarkBlockToDiagnosis measures, at the default poll, how long after the
+// patience has run out a block's diagnosis is in the thread.
+func BenchmarkBlockToDiagnosis(b *testing.B) {
+	const patience = 2 * time.Second
+	var late time.Duration
+	for b.Loop() {
+		demotest.Play(b, func(s *demo.Stage) {
+			s.DeployOrders("2")
+			s.Config.Azure.Poll, upgradeSettings(s).Patience = config.Duration{}, config.Duration{Duration: patience}
+		}, func(s *demo.Stage) {
+			blockMidway(s)
+			s.Until("a node is cordoned", func() bool {
+				nodes, err := s.Pool().Nodes(s.Context(), s.Kube)
+				return err == nil && slices.ContainsFunc(nodes, func(n *corev1.Node) bool { return n.Spec.Unschedulable })
+			})
+			blocked := time.Now()
+			s.Await("budget-too-strict")
+			late += time.Since(blocked) - patience
+		})
+	}
+	b.ReportMetric(late.Seconds()/float64(b.N), "s-after-patience")
 }

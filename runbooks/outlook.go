@@ -86,7 +86,8 @@ func (o outlook) obstacles(pool model.Pool, to target) []model.Finding {
 	found := capacity.Nodes(pool, nodes, done, time.Now().Add(-o.site.Upgrade.Patience.Duration))
 	if o.azure != nil && !pool.Upgrading() {
 		// Surge nodes that an earlier try left behind are used again.
-		surge := min(pool.Surge(), len(nodes)-len(done)) - max(len(nodes)-pool.Count, 0)
+		surge, _ := diagnose.Surge(pool, len(nodes))
+		surge = min(surge, len(nodes)-len(done)) - max(len(nodes)-pool.Count, 0)
 		found = append(o.azure.Check(pool, surge, time.Now()), found...)
 	}
 	return found
@@ -153,39 +154,15 @@ func (o outlook) ownPod(f *model.Forecast, to target) {
 	ref := pod.Workload.Ref
 	expected := func(found model.Finding) bool { return found.Object == ref && found.Code == model.Unprotected }
 	f.Findings, f.Remaining = slices.DeleteFunc(f.Findings, expected), slices.DeleteFunc(f.Remaining, expected)
-	f.Outages = slices.DeleteFunc(f.Outages, func(r model.Ref) bool { return r == ref })
+	self := func(r model.Ref) bool { return r == ref }
+	f.Outages, f.PossibleOutages = slices.DeleteFunc(f.Outages, self), slices.DeleteFunc(f.PossibleOutages, self)
 	found := model.Finding{
 		Code: model.SluiceMoves, Effect: model.Advice, Object: ref,
 		Summary: fmt.Sprintf("Sluice itself runs on %s. It will be evicted, and picks the run up when it is back.", pod.Node),
 	}
+	if slices.Contains(f.Stranded, ref) {
+		found.Effect, found.Do = model.MayBlock, "Move Sluice to another pool first."
+		found.Summary = fmt.Sprintf("Sluice itself runs on %s, and would not come back once evicted. Nothing would then stop the upgrade or restore a change.", pod.Node)
+	}
 	add(f, found)
-}
-
-// ControlPlaneFirst returns the step that a person must take before pools can go to
-// the version, or "", and the calls to APIs that the step would remove.
-func ControlPlaneFirst(ctx context.Context, site *fleet.Site, plane model.ControlPlane, version string) (string, []model.Finding) {
-	if compare(plane.Version, version) >= 0 {
-		return "", nil
-	}
-	step := fmt.Sprintf("The control plane is on %s and must go first: %s", plane.Version, site.Azure.ControlPlaneCommand(version))
-	if minor(plane.Version) == minor(version) {
-		return step, nil
-	}
-	apis, err := site.Kube.DeprecatedAPIs(ctx)
-	if err != nil {
-		return step, []model.Finding{capacity.Unchecked("removed-apis", err)}
-	}
-	var found []model.Finding
-	for _, api := range apis {
-		f := model.Finding{
-			Code: model.RemovedAPI, Effect: model.Blocks, Object: model.Ref{Kind: "API", Name: api.Resource},
-			Summary: fmt.Sprintf("Something still calls %s in %s, which %s removes.", api.Resource, api.GroupVersion, api.RemovedIn),
-			Do:      "Find the caller in the audit log by the annotation k8s.io/removed-release, and update it.",
-			Avoid:   "Do not force the upgrade: that also ignores every budget.",
-		}
-		if api.RemovedIn != "" && minor(api.RemovedIn) <= minor(version) && !slices.Contains(found, f) {
-			found = append(found, f)
-		}
-	}
-	return step, found
 }

@@ -25,10 +25,8 @@ type pass struct {
 	run     model.Run
 	changes []model.Change
 	site    *fleet.Site
-	// The world. A dormant or closing run does without, and reads what it needs.
-	pools []model.Pool
-	pool  model.Pool
-	snap  *snapshot.Snapshot
+	// snap is nil for a dormant or closing run, and when the cluster cannot be read.
+	snap *snapshot.Snapshot
 }
 
 // A write goes into the same transaction as the run.
@@ -101,7 +99,7 @@ func (p *pass) step(ctx context.Context) error {
 	if moved, err := p.guard(ctx); moved || err != nil {
 		return err
 	}
-	switch err := cmp.Or(noCluster, p.readPools(reading, p.poll)); {
+	switch err := cmp.Or(noCluster, p.pollPools(reading)); {
 	case reading.Err() != nil:
 		return ctx.Err() // The next pass deals with what interrupted this one.
 	case err != nil:
@@ -122,15 +120,37 @@ func (p *pass) dormant() bool {
 	return p.early() && !p.run.Operation.Running() && (p.run.Step == model.StepApprove || p.run.Step == model.StepMakeRoom)
 }
 
-func (p *pass) readPools(ctx context.Context, maxAge time.Duration) (err error) {
-	if p.pools, _, err = p.site.Azure.RecentPools(ctx, maxAge); err != nil {
+// azurePatience is how long a pass that has a drain to watch waits for ARM.
+const azurePatience = 3 * time.Second
+
+// pollPools rides out ARM's trouble in mid-upgrade on what it last said. Progress and
+// blocks are read from the nodes, and must not wait.
+func (p *pass) pollPools(ctx context.Context) error {
+	if !p.run.Operation.Running() || !p.pool.Upgrading() || time.Since(p.listed) > p.site.Upgrade.Tolerance.Duration {
+		return p.readPools(ctx, p.poll)
+	}
+	if time.Since(p.missed) < p.poll {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, azurePatience)
+	defer cancel()
+	if err := p.readPools(ctx, p.poll); err != nil {
+		p.missed = time.Now()
+		p.Log.Warn("going on without Azure", "run", p.run.ID, "error", err)
+	}
+	return nil
+}
+
+func (p *pass) readPools(ctx context.Context, maxAge time.Duration) error {
+	pools, listed, err := p.site.Azure.RecentPools(ctx, maxAge)
+	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(p.pools, func(pool model.Pool) bool { return pool.Name == p.run.Pool })
+	i := slices.IndexFunc(pools, func(pool model.Pool) bool { return pool.Name == p.run.Pool })
 	if i < 0 {
 		return model.Refuse("Azure no longer lists pool %s. Stop the run if it was deleted.", p.run.Pool)
 	}
-	p.pool = p.pools[i]
+	p.pools, p.pool, p.listed = pools, pools[i], listed
 	return nil
 }
 

@@ -75,7 +75,8 @@ func (p *pass) clear(ctx context.Context) error {
 		case plane.Busy():
 			return p.pause("The cluster is %s. The run goes on when that operation ends.", plane.State)
 		case behind:
-			return p.hold("control plane", "Waiting for the control plane, which is still on %s: %s", plane.Version, p.site.Azure.ControlPlaneCommand(p.run.Scope.Version))
+			return p.holdFor(p.site.Azure.ControlPlaneCommand(p.run.Scope.Version), "control plane",
+				"Waiting for the control plane, which is still on %s. Upgrade it, and the run goes on by itself.", plane.Version)
 		case busy >= 0:
 			return p.pause("Pool %s is %s. The run goes on when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
 		}

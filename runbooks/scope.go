@@ -70,24 +70,6 @@ func (p *pass) scope(ctx context.Context) error {
 	return p.next(model.StepCapture, fmt.Sprintf("%s to %s, with %s as rollback owner.", p.pool.Name, destination(p.run), p.run.Owner))
 }
 
-// announceControlPlane does not wait for it, so that the run can be approved by day.
-func (p *pass) announceControlPlane(ctx context.Context) error {
-	plane, err := p.site.Azure.ControlPlane(ctx)
-	if err != nil {
-		return err
-	}
-	step, removed := ControlPlaneFirst(ctx, p.site, plane, p.run.Scope.Version)
-	if step == "" {
-		return nil
-	}
-	for _, f := range slices.Backward(removed) {
-		step = f.Summary + " " + step
-	}
-	e := p.entry(model.EntryStep, "%s", step)
-	e.Notify = []string{p.run.Owner.ID}
-	return p.tell("control plane", plane.Version, e)
-}
-
 func (p *pass) nodes() []*snapshot.Node { return p.snap.Pool(p.run.Pool) }
 
 func (p *pass) target() target { return target{p.run.Scope.Version, p.run.Operation.Image} }

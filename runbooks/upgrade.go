@@ -21,7 +21,8 @@ func (p *pass) upgrade(ctx context.Context) error {
 	case block.Node == "" || time.Since(block.Since) < p.site.Upgrade.Patience.Duration:
 		return p.wait("")
 	case health.Key(block) == health.Key(p.run.Block):
-		e := p.alarm("%s has stood still since %s, and the forecast does not explain it. Look at its events: kubectl describe node %[1]s", block.Node, prose.Time(p.run.Block.Since))
+		e := p.alarm("%s has stood still since %s, and the forecast does not explain it. Look at its events.", block.Node, prose.Time(p.run.Block.Since))
+		shell(&e, "kubectl describe node "+block.Node)
 		return errors.Join(p.tell("unexplained", block.Node, e), p.next(model.StepCapacity, "the block is still there. Looking again."))
 	}
 	stood := prose.Duration(time.Since(block.Since))

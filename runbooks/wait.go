@@ -30,12 +30,25 @@ func (p *pass) resting() bool { return time.Now().Before(p.rest) }
 
 // hold is pause for what needs a person. The owner is told once for each cause.
 func (p *pass) hold(cause, format string, args ...any) error {
+	return p.holdFor("", cause, format, args...)
+}
+
+// holdFor is hold with the command that the person should run.
+func (p *pass) holdFor(command, cause, format string, args ...any) error {
 	if err := p.pause(format, args...); err != nil {
 		return err
 	}
 	e := p.alarm("%s", p.run.Waiting)
+	shell(&e, command)
 	e.Offers = []model.Offer{{Label: "Defer", Command: []string{"defer", p.run.ID}}}
 	return p.tell("hold", p.run.Pool+" "+p.run.Block.Node+" "+cause, e)
+}
+
+// shell ends an entry with the next thing to type in a terminal, if there is one.
+func shell(e *model.Entry, command string) {
+	if command != "" {
+		e.Text += "\n" + command + "\n"
+	}
 }
 
 func (p *pass) alarm(format string, args ...any) model.Entry {

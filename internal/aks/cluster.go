@@ -25,6 +25,9 @@ func (c *Client) ControlPlane(ctx context.Context) (model.ControlPlane, error) {
 		Version: cmp.Or(value(p.CurrentKubernetesVersion), value(p.KubernetesVersion)),
 		Stopped: value(value(p.PowerState).Code) == armcontainerservice.CodeStopped,
 	}
+	if channel := value(value(p.AutoUpgradeProfile).UpgradeChannel); channel != armcontainerservice.UpgradeChannelNone {
+		plane.AutoUpgrade = string(channel)
+	}
 	network := value(p.NetworkProfile)
 	if value(network.NetworkPlugin) != armcontainerservice.NetworkPluginAzure || network.NetworkPluginMode != nil {
 		plane.PodRange = cmp.Or(value(network.PodCidr), "10.244.0.0/16")

@@ -191,7 +191,7 @@ var windowEnds = Scenario{
 	},
 	Play: func(s *Stage) {
 		s.Type(sandbox.OnCall, Upgrade+" now for 10s")
-		s.Approve(s.Request("replicas: 3 → 4"))
+		s.Approve(s.Request("replicas: 3 → 4", "window-too-short"))
 		s.Await("The window of R-1 ends in", "[ Extend ]")
 		s.Await("closed as deferred", "The window ended")
 		s.Expect(s.Pool().State == "Canceled" && s.Pool().Puts == 1, "the upgrade is %s after %d PUTs", s.Pool().State, s.Pool().Puts)

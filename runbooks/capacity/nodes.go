@@ -18,6 +18,10 @@ func Nodes(pool model.Pool, nodes []*snapshot.Node, done map[string]bool, young 
 		found = append(found, finding(model.SpotPool, model.Outage, pool, "Keep replicas that must stay up on another pool.",
 			"AKS gives a spot pool no surge node and no drain. Its pods go down with their nodes, whatever their budgets say."))
 	}
+	if pool.Terraform && !pool.Upgrading() {
+		found = append(found, finding(model.TerraformManaged, model.Advice, pool, "Have the new orchestrator_version ready to merge in the window.",
+			"Terraform manages the pool, so Sluice makes the room and leaves the version to it."))
+	}
 	for _, n := range nodes {
 		f := model.Finding{Object: n.Ref(), Effect: model.Blocks}
 		switch {

@@ -36,7 +36,9 @@ func must[T any](v T, err error) T {
 func TestTheForecastMatchesMeasuredUpgrades(t *testing.T) {
 	for _, entry := range must(os.ReadDir("testdata/corpus")) {
 		t.Run(entry.Name(), func(t *testing.T) {
-			read := func(name string) []byte { return must(os.ReadFile(filepath.Join("testdata/corpus", entry.Name(), name))) }
+			read := func(name string) []byte {
+				return must(os.ReadFile(filepath.Join("testdata/corpus", entry.Name(), name)))
+			}
 			var want truth
 			if err := json.Unmarshal(read("truth.json"), &want); err != nil {
 				t.Fatal(err)
