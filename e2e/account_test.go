@@ -87,6 +87,10 @@ func TestTheChartsAccountCanDoItsJobAndNothingElse(t *testing.T) {
 		},
 		Play: func(s *demo.Stage) {
 			story.Play(s)
+			for _, verb := range []string{"check", "doctor"} {
+				said := s.Type(sandbox.OnCall, verb+" "+sandbox.Cluster)
+				s.Expect(strings.Contains(said, "budget-too-strict") && !strings.Contains(said, "forbidden"), "%s said: %s", verb, said)
+			}
 			backstop(t, s)
 			confined(t, s, account)
 

@@ -142,6 +142,9 @@ func TestAVisitorClicksThroughTheReferenceIncident(t *testing.T) {
 	b.press("#hint", "Switch to Manager")
 	b.press("#hint", "/sluice audit")
 	b.see("#messages .private", demo.Ticket)
+	b.press("#tabs", "App Home")
+	b.see("#home", "R-1")
+	b.press("#tabs", "aks-upgrades")
 
 	b.send("/sluice <u>markup</u>")
 	b.see("#messages .private", "<u>markup</u>")

@@ -36,7 +36,7 @@ function message(m, state, page) {
 // feed keeps the newest message in view, from its start, unless the visitor has scrolled away.
 function feed(parent, messages, state, page) {
   const last = parent.lastElementChild;
-  const unmoved = Math.abs(parent.scrollTop - (parent.dataset.rest ?? 0)) < 4;
+  const unmoved = Math.abs(parent.scrollTop - (parent.dataset.rest ?? 0)) < 4 || parent.scrollHeight <= parent.clientHeight;
   const sawLast = !last || last.offsetTop < parent.scrollTop + parent.clientHeight;
   drawList(parent, messages, (m) => m.ts, "article", (m) => message(m, state, page));
   const newest = parent.lastElementChild;
