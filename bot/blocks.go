@@ -199,6 +199,7 @@ func appendActions(blocks []slack.Block, actions []view.Action) []slack.Block {
 		button.Style = map[view.Tone]slack.Style{view.Good: slack.StylePrimary, view.Bad: slack.StyleDanger}[a.Tone]
 		if a.Confirm != "" {
 			button.Confirm = slack.NewConfirmationBlockObject(plain(a.Label+"?", 100), plain(a.Confirm, 300), plain(a.Label, 30), plain("Go back", 30))
+			button.Confirm.Style = button.Style
 		}
 		buttons = append(buttons, button)
 	}

@@ -48,7 +48,7 @@ func (s *Service) Announce(e model.Entry) (m Message, err error) {
 	if err != nil {
 		return m, err
 	}
-	head := view.Note(view.T("The audit trail's head is entry {}: {}", e.Seq, view.Code(e.Hash)))
+	head := view.Note(view.T("For auditors: the trail's head is entry {}: {}", e.Seq, view.Code(e.Hash)))
 	switch e.Kind {
 	case model.EntryRun:
 		m = Message{Card: e.Run}
@@ -73,6 +73,9 @@ func (s *Service) Announce(e model.Entry) (m Message, err error) {
 		m.View.Add(head)
 	case model.EntryAlarm:
 		m.Loud = true
+	}
+	if e.Shell != "" {
+		m.View.Add(view.Pre(e.Shell))
 	}
 	if m.Card == "" && time.Since(e.Time) > late {
 		m.Moot = over && warns(e)

@@ -24,7 +24,7 @@ const (
 	maxPage = 10_000
 	// A page in Slack must fit whole, or Older would skip what was cut. It has
 	// pageBytes, of which each line takes lineBytes besides its text.
-	pageBytes, lineBytes, lineChars = 7000, 230, 400
+	pageBytes, lineBytes, lineChars = 7400, 290, 400
 )
 
 func auditVerbs() []Verb {
@@ -157,7 +157,7 @@ func (c *Call) count(name string, usual, most int) (int, error) {
 func fitPage(entries []model.Entry) []model.Entry {
 	left := pageBytes
 	for i, e := range entries {
-		encoded, _ := json.Marshal(entryItem(e, Slack).Text.String()) // A string always encodes.
+		encoded, _ := json.Marshal(e.Cluster + entryItem(e, Slack).Detail[0].String()) // A string always encodes.
 		if left -= len(encoded) + lineBytes; left < 0 {
 			return entries[:i]
 		}
@@ -165,19 +165,19 @@ func fitPage(entries []model.Entry) []model.Entry {
 	return entries
 }
 
-// entryItem keeps an entry to one line, so that a reason cannot pass for another entry.
+// entryItem keeps the sentence to one line, so that a reason cannot pass for another entry.
 func entryItem(e model.Entry, on Surface) view.Item {
-	text := strings.Join(strings.Fields(e.Text), " ")
-	if on != Terminal {
-		text = prose.Clip(text, lineChars)
+	head, text := view.T("{}", view.Time(e.Time)), strings.Join(strings.Fields(e.Text), " ")
+	if e.Cluster != "" {
+		head = view.T("{} · {}", head, view.Strong(e.Cluster))
 	}
 	if e.Outside {
-		text += " (Outside Sluice.)"
+		head = view.T("{} · outside Sluice", head)
 	}
-	if !strings.Contains(e.Text, e.Cluster) {
-		text += " · " + e.Cluster
+	if on == Terminal {
+		return view.Item{Tone: entryTone(e), Text: view.T("{}  {}", head, text)}
 	}
-	return view.Item{Tone: entryTone(e), Text: view.T("{}  {}", view.Time(e.Time), text)}
+	return view.Item{Tone: entryTone(e), Text: head, Detail: []view.Text{view.T("{}", prose.Clip(text, lineChars))}}
 }
 
 // changeFates answers "is it all back?". What is still in force is counted whatever

@@ -35,17 +35,23 @@ func (s *Service) Home(ctx context.Context, user string) view.View {
 	if err != nil {
 		return Explain(err)
 	}
-	v := view.View{Title: "Sluice", Lead: view.T("{}, {}.", prose.Count(len(h.runs), "open run"), prose.Count(len(h.changes), "temporary change")+" in force")}
+	v := view.View{Title: "Sluice", Lead: view.T("{}, {} in force.", prose.Count(len(h.runs), "open run"), prose.Count(len(h.changes), "temporary change"))}
+	if len(h.runs)+len(h.changes) == 0 {
+		v.Lead = view.T("No run is open, and no temporary change is in force.")
+	}
 	v.More = s.Config.Slack.Command + " status lists all of it."
 	buttons := view.Buttons{{Label: "Check a pool", Command: []string{"check"}}, {Label: "Pools", Command: []string{"status"}}}
 	if h.reader {
 		buttons = append(buttons, view.Action{Label: "Audit trail", Command: []string{"audit"}},
-			view.Action{Label: "Last quarter", Command: []string{"audit", "last quarter"}})
+			view.Action{Label: "Last quarter's changes", Command: []string{"audit", "last quarter"}})
 	}
 	v.Add(append(buttons, view.Action{Label: "All commands", Command: []string{"help"}}))
 	addRows(&v, "Waiting for your approval", h.yours, func(r model.Request) (view.Item, view.Buttons) {
 		item := view.Item{Tone: view.Warn, Text: view.T("{} {}", view.Strong(r.ID), prose.Sentence(r.Title))}
-		item.Detail = []view.Text{view.T("Asked by {}. It lapses at {}.", r.Requester, view.Time(r.Lapses))}
+		item.Detail = []view.Text{view.T("Asked by {}. It lapses {}.", r.Requester, view.Time(r.Lapses))}
+		if n := len(r.Changes); n > 0 {
+			item.Detail[0] = view.T("With {}. {}", prose.Count(n, "temporary change"), item.Detail[0])
+		}
 		return item, view.Buttons{{Label: "Review " + r.ID, Command: []string{"approve", r.ID}, Tone: view.Good}, {Label: "Deny " + r.ID, Command: []string{"deny", r.ID}}}
 	})
 	addRows(&v, "Open runs", h.runs, func(r model.Run) (view.Item, view.Buttons) {

@@ -122,7 +122,7 @@ func TestAManagerAnswersForAnUpgradeWithoutATerminal(t *testing.T) {
 		s.Submit(sandbox.Approver, modal, demo.Values{"id": demo.Ticket})
 		s.Await("closed as completed")
 		homeOf(s, sandbox.Manager, "Recent decisions", "closed as completed", "[ Report on R-1 ]")
-		lacks(s, s.Slack.Read(homeOf(s, sandbox.Bystander, "0 open runs").Blocks), "Recent decisions", "Audit trail")
+		lacks(s, s.Slack.Read(homeOf(s, sandbox.Bystander, "No run is open").Blocks), "Recent decisions", "Audit trail")
 
 		page := s.Type(sandbox.Manager, "audit last 7 days")
 		s.Says(page, "1 temporary change put back", "None is in force now", "approved A-1 under "+demo.Ticket, "Restored", "closed as completed")

@@ -36,7 +36,7 @@ func (d Dossier) timeline() report.Timeline {
 	}
 	add("Run", d.Run.ID, report.Bar{From: start, Tone: view.Pending, Label: "Run open"})
 	for _, r := range d.Requests {
-		add("Run", r.ID+" "+string(r.State), report.Bar{From: r.Opened, To: r.Closed, Tone: view.Busy, Label: "Waiting for approval"})
+		add("Run", r.ID+" waiting", report.Bar{From: r.Opened, To: r.Closed, Tone: view.Busy, Label: "Waiting for approval"})
 	}
 	for _, e := range d.Entries {
 		if e.Kind == model.EntryAlarm {
@@ -61,8 +61,13 @@ type nodeStory struct {
 
 func (d Dossier) nodes() []*nodeStory {
 	var all []*nodeStory
+	var lastMove time.Time
 	named := map[string]*nodeStory{}
 	for _, e := range d.Entries {
+		before := lastMove
+		if e.Kind == model.EntryStep || e.Outcome == model.OutcomeUpgraded {
+			lastMove = e.Time
+		}
 		// AKS has finished a pool, so what it drained and did not upgrade was a surge node.
 		if _, validated := validation(e); validated {
 			for _, n := range all {
@@ -77,6 +82,10 @@ func (d Dossier) nodes() []*nodeStory {
 		n := named[e.Object.Name]
 		if n == nil {
 			n = &nodeStory{name: e.Object.Name, work: report.Bar{From: e.Time, Tone: view.Plain, Label: "Node not finished"}}
+			// A node with no pods to evict is never seen draining. Its turn began with the move before.
+			if e.Outcome == model.OutcomeUpgraded {
+				n.work.From = cmp.Or(before, e.Time)
+			}
 			named[n.name], all = n, append(all, n)
 		}
 		last := len(n.blocks) - 1
@@ -88,7 +97,7 @@ func (d Dossier) nodes() []*nodeStory {
 			n.blocks[last].To = e.Time
 		}
 		if e.Outcome == model.OutcomeUpgraded {
-			n.work.To, n.work.Tone, n.work.Label = e.Time, view.Good, "Node drained and upgraded"
+			n.work.To, n.work.Tone, n.work.Label = e.Time, view.Good, "Node draining, then upgraded"
 		}
 	}
 	return all

@@ -73,6 +73,8 @@ type Entry struct {
 	Notify []string `json:"notify,omitempty"`
 	// Offers are the commands that a message about the entry has buttons for.
 	Offers []Offer `json:"offers,omitempty"`
+	// Shell is the next thing to type in a terminal.
+	Shell string `json:"shell,omitempty"`
 	// Outside marks what happened outside Sluice, and that it only learned of.
 	Outside bool `json:"outside,omitempty"`
 
