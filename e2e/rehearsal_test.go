@@ -114,6 +114,8 @@ func (r *rehearsal) settle() {
 			name := workloadOf(p)
 			if live[name]++; p.Spec.NodeName == "" {
 				busy, stuck = busy || len(p.Status.Conditions) == 0 || p.Status.NominatedNodeName != "" && time.Since(r.moved) < 5*time.Second, true
+			} else if p.DeletionTimestamp != nil && r.disrupted(p) {
+				busy = true
 			} else if p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodPending {
 				if r.crashing[name] && !crashed[name] && p.DeletionTimestamp == nil {
 					p.Annotations, crashed[name] = map[string]string{kubelet.Crash: ""}, true
@@ -130,6 +132,15 @@ func (r *rehearsal) settle() {
 			return
 		}
 	}
+}
+
+// disrupted reports whether a budget has yet to notice that the pod is leaving. Were it to
+// go at once, a StatefulSet's next pod of that name would not count for two minutes.
+func (r *rehearsal) disrupted(p *corev1.Pod) bool {
+	return time.Since(r.moved) < time.Minute && slices.ContainsFunc(listed[*policyv1.PodDisruptionBudget](r, kube.Budgets), func(b *policyv1.PodDisruptionBudget) bool {
+		_, disrupted := b.Status.DisruptedPods[p.Name]
+		return disrupted
+	})
 }
 
 func workloadOf(p *corev1.Pod) string {

@@ -128,7 +128,7 @@ func (e *exam) replayed(r *forecast.Result) []model.Finding {
 	for _, s := range r.Stalls {
 		findings = append(findings, e.stall(s, r.Runs))
 	}
-	return slices.Concat(findings, e.outages(r), e.shortfalls(r), e.slowDrains(r))
+	return slices.Concat(findings, e.shortfalls(r), e.outages(r), e.slowDrains(r))
 }
 
 // merge keeps the worst finding of each name, and sorts them worst first.

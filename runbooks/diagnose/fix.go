@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice/sluice/internal/model"
@@ -41,11 +42,9 @@ func Scale(w *snapshot.Workload, replicas int) model.Fix {
 func RaiseFloor(w *snapshot.Workload, floor int) model.Fix {
 	hpa := w.Autoscaler
 	patch, lower, upper := model.Patch{Object: snapshot.RefOf(model.KindAutoscaler, hpa), UID: string(hpa.UID)}, "minReplicas", "maxReplicas"
-	for _, owner := range hpa.OwnerReferences {
-		if owner.Kind == model.KindScaledObject {
-			patch.Object.Kind, patch.Object.Name, patch.UID = owner.Kind, owner.Name, string(owner.UID)
-			lower, upper = "minReplicaCount", "maxReplicaCount"
-		}
+	if name, uid := scaledObjectOf(hpa); name != "" {
+		patch.Object.Kind, patch.Object.Name, patch.UID = model.KindScaledObject, name, uid
+		lower, upper = "minReplicaCount", "maxReplicaCount"
 	}
 	old := *cmp.Or(hpa.Spec.MinReplicas, new(int32(1)))
 	patch.Fields = []model.Field{spec(lower, model.Int(old), model.Int(floor))}
@@ -58,6 +57,16 @@ func RaiseFloor(w *snapshot.Workload, floor int) model.Fix {
 		Accept:  downstream(w, floor),
 		Lasting: fmt.Sprintf("Give %s %s: %d, or give the budget maxUnavailable: 1.", patch.Object, lower, floor),
 	}
+}
+
+// scaledObjectOf names the ScaledObject that KEDA made an autoscaler from, if it did.
+func scaledObjectOf(hpa metav1.Object) (name, uid string) {
+	for _, owner := range hpa.GetOwnerReferences() {
+		if owner.Kind == model.KindScaledObject {
+			return owner.Name, string(owner.UID)
+		}
+	}
+	return hpa.GetLabels()["scaledobject.keda.sh/name"], ""
 }
 
 func downstream(w *snapshot.Workload, replicas int) []string {

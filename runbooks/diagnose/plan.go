@@ -5,9 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
@@ -25,7 +22,8 @@ type planner struct {
 	// options holds each tight budget's fixes that have not failed. The first is in the plan.
 	options  map[*snapshot.Budget][]model.Fix
 	ceilings map[*corev1.ResourceQuota]corev1.ResourceList
-	surge    bool
+	// surge is the maxSurge to set, or 0.
+	surge int
 	// uncovered holds what made fixes fail.
 	uncovered []model.Finding
 }
@@ -43,10 +41,13 @@ func (p *planner) search() {
 		}
 		p.replay()
 	}
-	if with := p.after; p.surge {
-		p.surge = false
-		if p.replay(); harm(with) < harm(p.after) {
-			p.surge, p.after = true, with
+	// A new surge stays only if it helps. A lower one costs time, so it must lift a stall.
+	if with, surge := p.after, p.surge; surge > 0 {
+		p.surge = 0
+		p.replay()
+		gain := len(stalledBudgets(p.after)) - len(stalledBudgets(with))
+		if gain > 0 || gain == 0 && surge >= p.upgrade.Surge && harm(with) < harm(p.after) {
+			p.surge, p.after = surge, with
 		}
 	}
 }
@@ -57,9 +58,21 @@ func (p *planner) replay() {
 	}
 }
 
-// harm ranks replays: stalled budgets and replays first, then outages.
-func harm(r *forecast.Result) int {
-	return (len(stalledBudgets(r))+r.Stalled)<<20 + len(r.Losses) + len(r.Preemptions)
+// harm ranks replays: stalls first, then outages.
+func harm(r *forecast.Result) int { return r.Stalled<<20 + len(r.Losses) + len(r.Preemptions) }
+
+// betterSurge is the maxSurge that may give displaced pods more room, or 0. More surge
+// nodes do not, since as many more are drained; one at a time leaves most zones whole.
+func (p *planner) betterSurge() int {
+	switch u := p.upgrade; {
+	case p.surge > 0 || u.Running() || forecast.Spot(p.nodes): // AKS takes no new setting while it is at work.
+		return 0
+	case u.Unavailable > 0:
+		return max(u.Surge, 1)
+	case u.Surge != 1:
+		return 1
+	}
+	return 0
 }
 
 // propose gives options to the tight budgets that have had none.
@@ -110,18 +123,19 @@ func (e *exam) optionsFor(s *forecast.Stall) (options []model.Fix) {
 // the workloads that this may help.
 func (p *planner) addRoom() map[*snapshot.Workload]bool {
 	helped := map[*snapshot.Workload]bool{}
-	// AKS takes no new setting while it is at work.
-	canSurge := !p.surge && (p.upgrade.Unavailable > 0 || p.upgrade.Surge == 0) && !p.upgrade.Running() && !forecast.Spot(p.nodes)
+	surge := p.betterSurge()
 	waits, down := slices.Clone(p.after.Waits), lostWorkloads(p.after)
-	waits = slices.DeleteFunc(waits, func(w *forecast.Wait) bool { return !w.Added && !w.Lasting && !down[w.Pod.Workload] })
+	waits = slices.DeleteFunc(waits, func(w *forecast.Wait) bool {
+		return !w.Added && !w.Lasting && (!down[w.Pod.Workload] || surge < p.upgrade.Surge)
+	})
 	for _, s := range p.after.Stalls {
 		if s.Wait != nil {
 			waits = append(waits, s.Wait)
 		}
 	}
 	for _, w := range waits {
-		if canSurge && w.Obstacle == forecast.NoRoom && !w.Added {
-			p.surge, helped[w.Pod.Workload] = true, true
+		if surge > 0 && w.Obstacle == forecast.NoRoom && !w.Added {
+			p.surge, helped[w.Pod.Workload] = surge, true
 		}
 		for q, ceilings := range w.Ceilings {
 			if snapshot.Operator(q) == "" {
@@ -131,8 +145,8 @@ func (p *planner) addRoom() map[*snapshot.Workload]bool {
 		}
 	}
 	for _, event := range p.after.Preemptions {
-		if canSurge {
-			p.surge, helped[event.By.Workload] = true, true
+		if surge >= max(p.upgrade.Surge, 1) {
+			p.surge, helped[event.By.Workload] = surge, true
 		}
 	}
 	return helped
@@ -207,8 +221,8 @@ func (p *planner) dropFailures(helped map[*snapshot.Workload]bool) (dropped bool
 // fixes is the plan so far, in the order to apply it: room before what needs room.
 func (p *planner) fixes() []model.Fix {
 	fixes := []model.Fix{}
-	if p.surge {
-		fixes = append(fixes, SetSurge(p.upgrade.Pool, max(p.upgrade.Surge, 1)))
+	if p.surge > 0 {
+		fixes = append(fixes, SetSurge(p.upgrade.Pool, p.surge))
 	}
 	for _, q := range p.snap.Quotas {
 		if ceilings := p.ceilings[q]; ceilings != nil {
@@ -221,37 +235,4 @@ func (p *planner) fixes() []model.Fix {
 		}
 	}
 	return fixes
-}
-
-// edits reads fixes' own patches, so that what is replayed is what would be applied.
-func (e *exam) edits(fixes []model.Fix) forecast.Edits {
-	edits := forecast.Edits{
-		Replicas: map[*snapshot.Workload]int{}, Budgets: map[*snapshot.Budget]policyv1.PodDisruptionBudgetSpec{},
-		Quotas: map[*corev1.ResourceQuota]corev1.ResourceList{},
-	}
-	for _, fix := range fixes {
-		switch fix.Kind {
-		case model.SetSurge:
-			edits.SurgeOnly = true
-		case model.Scale, model.RaiseFloor:
-			edits.Replicas[e.snap.Workload(fix.Subject)], _ = fix.Patches[0].Fields[0].New.Int()
-		case model.RelaxBudget:
-			field, spec := fix.Patches[0].Fields[0], policyv1.PodDisruptionBudgetSpec{}
-			if value := new(intstr.Parse(field.New.String())); field.Name() == MinAvailable {
-				spec.MinAvailable = value
-			} else {
-				spec.MaxUnavailable = value
-			}
-			edits.Budgets[e.snap.Budget(fix.Patches[0].Object)] = spec
-		case model.RaiseQuota:
-			hard := corev1.ResourceList{}
-			for _, field := range fix.Patches[0].Fields {
-				hard[corev1.ResourceName(field.Name())] = resource.MustParse(field.New.String())
-			}
-			edits.Quotas[e.snap.Quotas[slices.IndexFunc(e.snap.Quotas, func(q *corev1.ResourceQuota) bool {
-				return snapshot.RefOf(model.KindQuota, q) == fix.Subject
-			})]] = hard
-		}
-	}
-	return edits
 }

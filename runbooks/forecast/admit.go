@@ -40,7 +40,8 @@ func (r *run) admit(id podID) bool {
 	if _, refused := r.refusal(id); refused {
 		return false
 	}
-	r.replicas[id].renewed = true
+	rep := &r.replicas[id]
+	rep.renewed, rep.failing = true, rep.failing || r.recipeOf(id).fails
 	r.charge(r.recipeOf(id).cost, 1)
 	r.enter(id, pending)
 	return true

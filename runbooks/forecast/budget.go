@@ -186,6 +186,9 @@ func (r *run) spent(b *budget, s Stall) {
 			if a.unscaled == 0 || b.unscaled(r.podOf(m)) {
 				r.noteStall(b, s, Unsynced, m)
 			}
+		case phase == broken && r.podOf(m).Ready: // A new revision, whose first pod shows what is wrong.
+			pods := r.podOf(m).owner.pods
+			r.noteStall(b, s, Broken, pods[slices.IndexFunc(pods, func(id podID) bool { return r.start.replicas[id].failing })])
 		case phase == broken:
 			r.noteStall(b, s, Broken, m)
 		case phase.waits():

@@ -35,8 +35,8 @@ type Edits struct {
 	Replicas map[*snapshot.Workload]int
 	Budgets  map[*snapshot.Budget]policyv1.PodDisruptionBudgetSpec
 	Quotas   map[*corev1.ResourceQuota]corev1.ResourceList
-	// SurgeOnly drains no more nodes than were added, and adds at least one.
-	SurgeOnly bool
+	// Surge, unless 0, is a maxSurge to go with a maxUnavailable of 0. It is 1 or the pool's own.
+	Surge int
 }
 
 // Cluster is a snapshot compiled for replay. It fills caches as it goes, so it is
@@ -67,6 +67,7 @@ func New(snap *snapshot.Snapshot, u Upgrade) *Cluster {
 	c.addHooks()
 	c.addAversions()
 	c.start = c.present()
+	c.trustScheduler()
 	return c
 }
 
@@ -91,7 +92,7 @@ func (c *Cluster) Replay(edits Edits) *Result {
 		if orders == maxOrders {
 			nth = i / zones
 		}
-		r.upgrade(c.order(nth, orders == maxOrders, r.random), i%zones, edits.SurgeOnly)
+		r.upgrade(c.order(nth, orders == maxOrders, r.random), i%zones, edits.Surge)
 		result.finish(r)
 	}
 	return result

@@ -25,6 +25,8 @@ type recipe struct {
 	// hard and soft are the rules about other pods.
 	hard, soft []*term
 	preempts   bool
+	// fails is a new revision of which no pod has turned Ready.
+	fails bool
 	// disks are the single-attach claims that other pods use too.
 	disks []disk
 }
@@ -66,7 +68,7 @@ func (c *Cluster) recipe(id podID) *recipe {
 func (c *Cluster) newRecipe(id podID) *recipe {
 	p := &c.pods[id]
 	spec, revised := nextSpec(p)
-	next := &recipe{hooks: c.hooksFor(p.Pod, creation)}
+	next := &recipe{hooks: c.hooksFor(p.Pod, creation), fails: revised && c.revisionFails(p.owner)}
 	next.cost, next.refusal = c.admitSpec(p, spec, revised)
 	next.preempts = spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != corev1.PreemptNever
 	var volumes []*corev1.NodeSelector
@@ -94,6 +96,17 @@ func nextSpec(p *pod) (spec *corev1.PodSpec, revised bool) {
 		spec.NodeName = p.owner.Template.Spec.NodeName
 	}
 	return spec, false
+}
+
+func (c *Cluster) revisionFails(o *owner) (fails bool) {
+	for _, p := range o.Pods {
+		if p.Labels[appsv1.StatefulSetRevisionLabel] == o.Object.(*appsv1.StatefulSet).Status.UpdateRevision {
+			if fails = c.failing(p); !fails {
+				return false
+			}
+		}
+	}
+	return fails
 }
 
 var cordon = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}

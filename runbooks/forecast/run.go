@@ -77,10 +77,10 @@ func (c *Cluster) newRun(result *Result, edits Edits, seed uint64) *run {
 }
 
 // upgrade surges, drains and reimages each batch of nodes, then drains the surge nodes.
-func (r *run) upgrade(order []hostID, zone int, surgeOnly bool) {
-	surge, unavailable := r.maxSurge, r.maxUnavailable
-	if surgeOnly {
-		surge, unavailable = max(surge, 1), 0
+func (r *run) upgrade(order []hostID, zone, surge int) {
+	unavailable := 0
+	if surge == 0 {
+		surge, unavailable = r.maxSurge, r.maxUnavailable
 	}
 	r.settle()
 	r.join(r.away)
@@ -190,12 +190,17 @@ func (r *run) drain(hosts []hostID) (held time.Duration) {
 // start-up to its delay.
 func (r *run) evict(pods []podID, delays map[*budget]Delay) (moved bool) {
 	paced := map[*budget]bool{}
+	// The scheduler may outrun the drain, so that pods which were waiting get the room first.
+	outrun := len(pods)+len(r.waiting) <= smallSet && r.random.IntN(2) == 0
 	for _, id := range pods {
 		p, h := r.podOf(id), r.replicas[id].host
 		if r.evictable(id) {
 			r.draining[h].Evicted++
 			r.remove(id, nil)
 			moved = true
+			for outrun && r.place() {
+				continue
+			}
 		} else if len(p.budgets) == 1 && !paced[p.budgets[0]] {
 			b := p.budgets[0]
 			paced[b] = true
@@ -250,16 +255,7 @@ func (r *run) sweep() {
 // and reports whether that was anything.
 func (r *run) settle() (changed bool) {
 	for again := true; again; changed = changed || again {
-		again = false
-		for i := 0; i < len(r.waiting); i++ { // Preemption adds to the list.
-			id := r.waiting[i]
-			if r.replicas[id].phase == wanted && r.admit(id) {
-				again = true
-			}
-			if r.replicas[id].phase == pending && r.schedule(id) {
-				again = true
-			}
-		}
+		again = r.place()
 		r.waiting = slices.DeleteFunc(r.waiting, func(id podID) bool {
 			rep := &r.replicas[id]
 			if rep.phase == starting && r.diskInUse(id) == nil {
@@ -269,6 +265,20 @@ func (r *run) settle() (changed bool) {
 			rep.queued = rep.phase.waits()
 			return !rep.queued
 		})
+	}
+	return changed
+}
+
+// place is one pass of the controllers and the scheduler over the waiting replicas.
+func (r *run) place() (changed bool) {
+	for i := 0; i < len(r.waiting); i++ { // Preemption adds to the list.
+		id := r.waiting[i]
+		if r.replicas[id].phase == wanted && r.admit(id) {
+			changed = true
+		}
+		if r.replicas[id].phase == pending && r.schedule(id) {
+			changed = true
+		}
 	}
 	return changed
 }

@@ -38,6 +38,17 @@ const (
 	sample   = 4
 )
 
+// trustScheduler bars the pods that the real scheduler has turned down although the replay
+// would place them. In the middle of an upgrade such a verdict is often just stale.
+func (c *Cluster) trustScheduler() {
+	for _, id := range c.start.waiting {
+		if c.start.replicas[id].phase == pending && c.pods[id].Unschedulable != "" && !c.underway {
+			way := c.idle().choose(id)
+			c.start.replicas[id].barred = way.host != nowhere && len(way.victims) == 0
+		}
+	}
+}
+
 // schedule binds a pending replica, preempting others if it must and may.
 func (r *run) schedule(id podID) bool {
 	way := r.choose(id)
@@ -59,6 +70,9 @@ func (r *run) schedule(id podID) bool {
 // choose finds a replica a host, or nowhere.
 func (r *run) choose(id podID) clearance {
 	rep, next := &r.replicas[id], r.recipeOf(id)
+	if rep.barred {
+		return clearance{host: nowhere}
+	}
 	peers := r.survey(id, next)
 	// After a failure only a host that has gained room can help, unless peers have moved.
 	hosts, retry := next.allowed.hosts, rep.tried >= 0 && rep.peers == peers

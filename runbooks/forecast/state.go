@@ -40,6 +40,8 @@ type replica struct {
 	// displaced is a replica that was running, and added one that Edits asked for.
 	// noted is one whose wait has been recorded.
 	displaced, added, noted bool
+	// barred is a Pending pod that some rule outside the replay keeps off every node.
+	barred bool
 	// bounces counts how often in a row it has landed on a node being drained.
 	bounces uint8
 }

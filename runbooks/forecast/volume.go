@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
 )
 
@@ -58,7 +59,9 @@ func (c *Cluster) volumesOf(p *pod, spec *corev1.PodSpec) (places []*corev1.Node
 		if users := c.usersOf(claim); len(users) > 1 && SingleAttach(claim) {
 			shared = append(shared, disk{claim, users})
 		}
-		if place := placeOf(VolumeOf(c.snap, claim)); place != nil {
+		if claim.DeletionTimestamp != nil && p.owner.Ref.Kind != model.KindStatefulSet { // Only a StatefulSet makes another.
+			places = append(places, &corev1.NodeSelector{})
+		} else if place := placeOf(VolumeOf(c.snap, claim)); place != nil {
 			places = append(places, place)
 		}
 	}

@@ -44,10 +44,10 @@ func (r *run) obstacle(id podID) Wait {
 func (r *run) explain(id podID) *Wait {
 	w := r.obstacle(id)
 	w.Pod = r.podOf(id).Pod
-	switch w.Obstacle {
-	case OverQuota:
+	switch {
+	case w.Obstacle == OverQuota:
 		w.Ceilings = r.ceilingsFor(id)
-	case NoRoom:
+	case w.Obstacle == NoRoom && !r.replicas[id].barred:
 		w.Misfits, w.LostLabels = r.misfits(id), r.lostLabels(id)
 	}
 	return &w
