@@ -26,7 +26,9 @@ func (p *pass) approve(ctx context.Context) error {
 	case model.RequestLapsed, model.RequestWithdrawn:
 		return p.giveWay("Nobody answered %s.", request.ID)
 	}
-	p.run.Approved, p.run.ApprovalID = true, request.ApprovalID
+	if p.run.ApprovalID = request.ApprovalID; !p.run.Approved {
+		p.run.Approved, p.run.Approvers = true, request.Approvers()
+	}
 	for _, found := range request.Findings {
 		if p.run.Accepted = append(p.run.Accepted, found.Name()); found.Effect == model.Outage {
 			p.run.Outages = append(p.run.Outages, found.Object)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/runbooks/doctor"
 	"github.com/sluice/sluice/store"
 )
 
@@ -88,6 +89,7 @@ func (p *pass) post(f model.Forecast) error {
 	if slices.Sort(known); !p.news(topic, strings.Join(slices.Compact(known), " ")) {
 		return nil
 	}
+	f.Findings = slices.Concat(f.Findings, doctor.Explain(p.snap, f, time.Now()))
 	return p.commit(posting(p.seen("diagnosis"), p.entry(model.EntryDiagnosis, ""), f))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/runbooks/capacity"
 	"github.com/sluice/sluice/runbooks/diagnose"
+	"github.com/sluice/sluice/runbooks/doctor"
 )
 
 // target is what a pool's nodes should end on. With neither field, no node is there yet.
@@ -74,7 +75,9 @@ func Forecasts(ctx context.Context, site *fleet.Site, all, pools []model.Pool, v
 		if nodes := snap.Pool(pool.Name); version == "" && pool.Halted() && len(to.done(nodes)) == len(nodes) {
 			to = target{}
 		}
-		forecasts[i] = outlook{site, snap, &azure}.forecast(pool, to)
+		f := outlook{site, snap, &azure}.forecast(pool, to)
+		f.Findings = append(f.Findings, doctor.Explain(snap, f, time.Now())...)
+		forecasts[i] = f
 	}
 	return forecasts, nil
 }

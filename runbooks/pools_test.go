@@ -66,7 +66,7 @@ func TestAFailureWhileTheFixWaitsForApprovalIsResumedByIt(t *testing.T) {
 
 func TestCheckNamesTheRemovedAPIsThatAreStillCalled(t *testing.T) {
 	night(t, "2", func(s *demo.Stage) {
-		s.Azure.WithCluster(sandbox.Cluster, func(c *fakeazure.Cluster) { c.ControlPlane = sandbox.From })
+		controlPlaneOn(sandbox.From)(s)
 		s.KubeServer.Break(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if r.URL.Path != "/metrics" {
 				next.ServeHTTP(w, r)

@@ -56,37 +56,3 @@ func (p *pass) makeRoom(ctx context.Context) error {
 	inForce := slices.DeleteFunc(slices.Clone(p.changes), func(c model.Change) bool { return !c.State.Live() })
 	return p.next(model.StepUpgrade, prose.Count(len(inForce), "temporary change")+" in force.")
 }
-
-// clear waits until AKS would take the upgrade, so that no change is in force for nothing.
-func (p *pass) clear(ctx context.Context) error {
-	if !p.run.Operation.Running() {
-		if p.resting() {
-			return nil
-		}
-		plane, err := p.site.Azure.ControlPlane(ctx)
-		if err != nil {
-			return err
-		}
-		behind, busy := compare(plane.Version, p.run.Scope.Version) < 0, slices.IndexFunc(p.pools, model.Pool.Busy)
-		if behind || plane.Busy() || busy >= 0 {
-			p.run.Examined = time.Time{} // What is waited for here changes the cluster.
-		}
-		switch {
-		case plane.Busy():
-			return p.pause("The cluster is %s. The run goes on when that operation ends.", plane.State)
-		case behind:
-			return p.holdFor(p.site.Azure.ControlPlaneCommand(p.run.Scope.Version), "control plane",
-				"Waiting for the control plane, which is still on %s. Upgrade it, and the run goes on by itself.", plane.Version)
-		case busy >= 0:
-			return p.pause("Pool %s is %s. The run goes on when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
-		}
-		// AKS gives the latest image, and a newer one may have come out since the approval.
-		to, err := targetOf(ctx, p.site, p.pool, p.run.Scope.Version)
-		if err != nil {
-			return err
-		}
-		p.run.Operation.Image = to.image
-	}
-	p.run.Operation.Cleared = true
-	return p.commit()
-}

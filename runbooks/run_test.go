@@ -57,6 +57,12 @@ func setBudget(s *demo.Stage, minAvailable string) {
 	s.Must(s.Kube.Patch(s.Context(), kube.Budgets.Path(demo.Namespace, demo.Orders), fmt.Sprintf(`{"spec":{"minAvailable":%s}}`, minAvailable)))
 }
 
+func controlPlaneOn(version string) func(*demo.Stage) {
+	return func(s *demo.Stage) {
+		s.Azure.WithCluster(sandbox.Cluster, func(c *fakeazure.Cluster) { c.ControlPlane = version })
+	}
+}
+
 // started opens the run, has it approved, and waits until AKS has it.
 func started(s *demo.Stage) {
 	s.Type(sandbox.OnCall, demo.Upgrade)
@@ -164,9 +170,7 @@ func TestARunThatWaitsForItsWindowCostsNothing(t *testing.T) {
 }
 
 func TestThePlanIsCheckedAgainAndOnlyWhatDiffersIsAsked(t *testing.T) {
-	night(t, "3", func(s *demo.Stage) {
-		s.Azure.WithCluster(sandbox.Cluster, func(c *fakeazure.Cluster) { c.ControlPlane = sandbox.From })
-	}, func(s *demo.Stage) {
+	night(t, "3", controlPlaneOn(sandbox.From), func(s *demo.Stage) {
 		s.Type(sandbox.OnCall, demo.Upgrade)
 		s.Approve(s.Request("replicas: 3 → 4"))
 		s.Await("Waiting for the control plane")
@@ -175,7 +179,7 @@ func TestThePlanIsCheckedAgainAndOnlyWhatDiffersIsAsked(t *testing.T) {
 		s.Until("cart is Ready", func() bool {
 			return len(s.Pods()) == 6 && !slices.ContainsFunc(s.Pods(), func(p *corev1.Pod) bool { return !kube.PodReady(p) })
 		})
-		s.Azure.WithCluster(sandbox.Cluster, func(c *fakeazure.Cluster) { c.ControlPlane = sandbox.To })
+		controlPlaneOn(sandbox.To)(s)
 		card := s.Request("A-2", "cart")
 		s.Expect(!strings.Contains(s.Slack.Read(card.Blocks), "replicas: 3 → 4") && s.Pool().Puts == 0, "the card asks again for what was approved")
 		s.Approve(card)
@@ -247,4 +251,29 @@ func TestNoRestoreRestartsAFailedUpgrade(t *testing.T) {
 		s.Upgraded()
 		s.Says(s.Type(sandbox.OnCall, "resume R-2"), "nothing to resume")
 	})
+}
+
+func TestAnApprovalIsCheckedAgainBeforeTheUpgradeStarts(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string]func(*config.Cluster){
+		"not a listed approver": func(c *config.Cluster) { c.Approvals.Approvers = []string{sandbox.SecondApprover} },
+		"blackout": func(c *config.Cluster) {
+			c.Upgrade.TimeZone, c.Upgrade.Blackouts = "UTC", []config.Blackout{{From: time.Now().UTC().Format(time.DateOnly), To: "2999-01-01"}}
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			night(t, "2", controlPlaneOn(sandbox.From), func(s *demo.Stage) {
+				s.Type(sandbox.OnCall, demo.Upgrade)
+				s.Approve(s.Request())
+				s.Await("Waiting for the control plane")
+				s.StopBot()
+				change(&s.Config.Clusters[0])
+				controlPlaneOn(sandbox.To)(s)
+				s.StartBot()
+				s.Await("closed as")
+				s.Expect(s.Pool().Puts == 0, "the upgrade started")
+				s.Await("The approval no longer holds", want)
+			})
+		})
+	}
 }

@@ -287,3 +287,21 @@ func TestAnEntraClusterIsReachedWithItsOwnTokenEvenWhileARMIsDown(t *testing.T) 
 		t.Error("an ARM token would have been sent to the cluster")
 	}
 }
+
+func TestAKSsOwnSchedulesReadPlainly(t *testing.T) {
+	const at = `"startTime":"01:00","utcOffset":"+02:00","durationHours":4`
+	for properties, want := range map[string]string{
+		`"maintenanceWindow":{"schedule":{"daily":{"intervalDays":3}},` + at + `}`:                                                     "every 3 days at 01:00 UTC+02:00 for 4 h",
+		`"maintenanceWindow":{"schedule":{"absoluteMonthly":{"intervalMonths":1,"dayOfMonth":15}},` + at + `}`:                         "every month on day 15 at",
+		`"maintenanceWindow":{"schedule":{"relativeMonthly":{"intervalMonths":2,"weekIndex":"Last","dayOfWeek":"Friday"}},` + at + `}`: "every 2 months on the last Friday at",
+		`"maintenanceWindow":{"notAllowedDates":[{"start":"2026-12-20","end":"2027-01-03"}],` + at + `}`:                               "not from 2026-12-20 to 2027-01-03",
+		`"timeInWeek":[{"day":"Monday","hourSlots":[1,2]}]`:                                                                            "Monday in the hours from 01:00 and 02:00 UTC",
+	} {
+		got, err := clients(t, 1, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"value":[{"properties":{%s}}]}`, properties)
+		})[0].Maintenance(t.Context())
+		if err != nil || !strings.Contains(got[0].When, want) {
+			t.Errorf("got %v, %v; want %q", got, err, want)
+		}
+	}
+}

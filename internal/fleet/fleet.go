@@ -114,6 +114,13 @@ func (s *Site) Follow(on bool) {
 	}
 }
 
+// Watching reports whether Snapshot is served from the watch, and so costs no request.
+func (s *Site) Watching() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.watch != nil
+}
+
 // Snapshot returns the cluster: from the watch while that is on, else freshly read.
 func (s *Site) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
 	s.mu.Lock()

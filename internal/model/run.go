@@ -81,8 +81,9 @@ type Run struct {
 	// Waiting says what holds the step up.
 	Waiting string `json:"waiting,omitempty"`
 
-	// Approved is set once the upgrade itself has been approved.
-	Approved bool `json:"approved,omitempty"`
+	// Approved is set once the upgrade itself has been approved, by Approvers.
+	Approved  bool     `json:"approved,omitempty"`
+	Approvers []Person `json:"approvers,omitempty"`
 	// Request is the latest request for approval.
 	Request string   `json:"request,omitempty"`
 	Changes []string `json:"changes,omitempty"`

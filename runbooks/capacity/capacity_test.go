@@ -6,8 +6,12 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/sandbox/upgrader"
+	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/runbooks/capacity"
 )
 
@@ -64,5 +68,23 @@ func TestWhatAzureHoldsAgainstASurgeOfTwo(t *testing.T) {
 				t.Errorf("%s: no %q in: %s", name, want, got)
 			}
 		}
+	}
+}
+
+func TestWhatThePoolsNodesHoldAgainstIt(t *testing.T) {
+	now := time.Now()
+	node := func(n int, made time.Time, ready corev1.ConditionStatus) *snapshot.Node {
+		o := upgrader.Pool{Name: "user"}.Node(n)
+		o.CreationTimestamp.Time, o.Status.Conditions[0].Status = made, ready
+		return &snapshot.Node{Node: o, Pods: []*snapshot.Pod{{}}}
+	}
+	old := now.Add(-time.Hour)
+	nodes := []*snapshot.Node{node(0, old, "True"), node(1, old, "Unknown"), node(2, old, "False"), node(3, now.Add(time.Second), "False")}
+	var got []string
+	for _, f := range capacity.Nodes(model.Pool{Name: "user", State: "Succeeded", MaxPods: 1}, nodes, map[string]bool{nodes[2].Name: true, nodes[3].Name: true}, now) {
+		got = append(got, fmt.Sprint(f.Effect, " ", f.Code, " ", strings.TrimPrefix(f.Object.Name, "aks-user-31415926-vmss00000")))
+	}
+	if want := "may-block node-not-ready 1, blocks node-not-ready 2, slows pod-limit user"; strings.Join(got, ", ") != want {
+		t.Errorf("got %v", got)
 	}
 }
