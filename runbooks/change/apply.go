@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/store"
 )
 
 func (j *job) awaitApproval() error {
@@ -70,6 +71,9 @@ func refused(err error) bool { return model.Refused(err) || errors.Is(err, clust
 // That happens once: after the write, Sluice does.
 func (j *job) begin(ctx context.Context, permit func() error) error {
 	j.Mark = j.ID + "." + j.Install
+	if err := j.caughtUp(); err != nil {
+		return err
+	}
 	if err := permit(); err != nil || j.Fix.Kind == model.SetSurge {
 		return err
 	}
@@ -79,6 +83,17 @@ func (j *job) begin(ctx context.Context, permit func() error) error {
 	}
 	j.FieldOwners = live.Owners(j.patch().Fields)
 	return asApproved(&j.Change, live)
+}
+
+// caughtUp waits until every restore that is due on the cluster has begun, as after a start.
+func (j *job) caughtUp() error {
+	open, err := store.Read(j.DB, (*store.Tx).OpenChanges)
+	for _, other := range open {
+		if other.Cluster == j.Cluster && other.State.Live() && other.Ended.IsZero() && other.Expired(time.Now()) {
+			return waitFor("%s has expired, and goes back first.", other.ID)
+		}
+	}
+	return err
 }
 
 // permitted checks the approval, the people and the preconditions as they are now.

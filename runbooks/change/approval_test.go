@@ -162,3 +162,31 @@ func TestAChangeThatCouldNotBeUndoneIsNotAskedFor(t *testing.T) {
 		s.asItWas()
 	})
 }
+
+func TestAStartRestoresBeforeItApplies(t *testing.T) {
+	inWorld(t, func(w *world) {
+		s := w.stage(quota)
+		s.inForce(time.Minute)
+		c := scene{w, budget}.proposed(time.Hour)
+		w.inject(down(kubeHost))
+		w.must(w.approve(c.Request))
+		w.stop()
+		w.pass(time.Minute)
+		// The record of the restore is held up for a second, unless the apply gets going.
+		until := time.Now().Add(time.Second)
+		w.inject(func(c call) fate {
+			if strings.Contains(c.what, "/namespaces/shop/poddisruptionbudgets") {
+				until = time.Now()
+			}
+			if c.host == storeHost && time.Now().Before(until) {
+				return failed
+			}
+			return answered
+		})
+		w.start()
+		w.pass(poll)
+		w.is(c.ID, model.ChangeActive)
+		before, _, _ := strings.Cut(w.trail(), "Applying C-2")
+		w.expect(strings.Contains(before, "Ending C-1"), "it applied first")
+	})
+}

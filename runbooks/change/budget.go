@@ -93,8 +93,15 @@ func replaceable(snap *snapshot.Snapshot, b *snapshot.Budget, fix model.Fix) err
 	if !fix.ByName {
 		return nil
 	}
-	if !slices.ContainsFunc(snap.Nodes, func(n *snapshot.Node) bool { return n.Ready() && !n.Cordoned() }) {
-		return model.Refuse("An evicted pod under budget %s would not come back. No node is Ready and schedulable.", b.Ref().Path())
+	tried := map[*snapshot.Shape]bool{}
+	for _, pod := range snapshot.Healthy(b.Pods) {
+		if tried[pod.Shape] {
+			continue
+		}
+		tried[pod.Shape] = true
+		if found, trouble := diagnose.Replacement(snap, pod); trouble {
+			return model.Refuse("An evicted pod under budget %s would not come back cleanly. %s %s", b.Ref().Path(), found.Summary, found.Do)
+		}
 	}
 	return nil
 }
