@@ -25,9 +25,6 @@ import (
 // usualLength is how long a change lasts, or is extended by, unless someone says.
 const usualLength = time.Hour
 
-// maxChoices is as many as a Slack menu holds. Past it, the name is typed.
-const maxChoices = 100
-
 var (
 	changeParam = Param{Name: "change", Help: "the change's ID, such as C-4", choices: (*Service).openChangeChoices}
 	ticketParam = Param{Name: approval.InputID, Help: "the approval ID, to save the approver typing it"}
@@ -180,11 +177,7 @@ func (s *Service) objectChoices(ctx context.Context, c *Call) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	names := change.Objects(snap, kind)
-	if len(names) > maxChoices {
-		return nil, model.Refuse("There are %d to choose from, too many for a menu. Type it: change %s %s NAMESPACE/NAME VALUE for 2h", len(names), site.Name, kind)
-	}
-	return names, nil
+	return change.Objects(snap, kind), nil
 }
 
 func (s *Service) openChangeChoices(context.Context, *Call) ([]string, error) {

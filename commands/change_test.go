@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/internal/demo"
 	"github.com/sluice/sluice/internal/demo/demotest"
 	"github.com/sluice/sluice/internal/sandbox"
-	"github.com/sluice/sluice/internal/sandbox/fakeslack"
 )
 
 func TestAChangeIsExtendedKeptAndRefusedFromSlack(t *testing.T) {
@@ -54,19 +53,7 @@ func TestThePickerAsksForAChangeAndRestoreWithdrawsIt(t *testing.T) {
 	t.Parallel()
 	demotest.Play(t, strictBudget, func(s *demo.Stage) {
 		s.Must(s.Slack.Type(sandbox.OnCall, sandbox.Channel, "/sluice change "+sandbox.Cluster+" scale"))
-		for _, values := range []demo.Values{{"object": "Deployment/orders-prod/orders-api"}, {"value": "4", "time": "2 hours"}} {
-			var form fakeslack.View
-			s.Until("the form asks", func() bool {
-				form = s.Modal(sandbox.OnCall)
-				for _, b := range form.Blocks {
-					if values[b.BlockID] != "" {
-						return true
-					}
-				}
-				return false
-			})
-			s.Submit(sandbox.OnCall, form, values)
-		}
+		s.Submit(sandbox.OnCall, s.Modal(sandbox.OnCall), demo.Values{"value": "4", "time": "2 hours"}) // The only workload is filled in.
 		s.Request("replicas: 3 → 4")
 		s.Terminal(commands.Output{}, "restore", "C-1")
 		s.Await("Withdrawn · A-1")

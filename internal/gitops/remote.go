@@ -66,7 +66,7 @@ func (r Repository) fetch(ctx context.Context) (*head, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer pack.Close()
+	defer func() { _ = pack.Close() }()
 	h, limited := &head{objects: memory.NewStorage()}, &io.LimitedReader{R: pack, N: maxPack}
 	if err := packfile.UpdateObjectStorage(h.objects, limited); limited.N == 0 {
 		return nil, model.Refuse("its files come to more than %d MiB", maxPack>>20)

@@ -43,10 +43,12 @@ func reconcilerOf(ctx context.Context, kube *cluster.Client, ref model.Ref, live
 	}
 	if !tracked {
 		// Before 3.0 Argo CD used a label that Helm sets too.
-		if found, err := kube.Get(ctx, app); err != nil && !cluster.Missing(err) && !model.Refused(err) {
-			return nil, err
-		} else if err != nil || !lists(found, ref) {
+		found, err := kube.Get(ctx, app)
+		if cluster.Missing(err) || model.Refused(err) {
 			return nil, nil
+		}
+		if err != nil || !lists(found, ref) {
+			return nil, err
 		}
 	}
 	return &model.Hold{Reconciler: "Argo CD Application " + app.Path(), Application: app}, nil

@@ -121,3 +121,14 @@ func TestABudgetDoesNotWaitForGit(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInstanceLabelMeansArgoOnlyIfTheApplicationListsTheObject(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		s.patch(`{"metadata":{"labels":{"app.kubernetes.io/instance":"shop"}}}`)
+		s.expect(s.fix().Hold == nil, "it holds an Application that is not there")
+		s.create(kube.Applications, "argocd", `{"metadata":{"namespace":"argocd","name":"shop"},"spec":{"syncPolicy":{"automated":{"selfHeal":true}}}}`)
+		s.expect(s.fix().Hold == nil, "it holds an Application of other objects")
+		s.must(s.kube.Patch(s.Context(), kube.Applications.Path("argocd", "shop"), `{"status":{"resources":[{"kind":"PodDisruptionBudget","namespace":"shop","name":"cart"}]}}`))
+		s.expect(s.fix().Hold != nil, "it does not hold the Application")
+	})
+}

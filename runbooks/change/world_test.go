@@ -322,7 +322,7 @@ func (b *bot) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		b.landing.Lock()
 		defer b.landing.Unlock()
-		b.around(c, func() { reply, err = b.serve(r) })
+		b.around(c, func() { reply, err = b.serve(r) }) //nolint:bodyclose // The caller closes it.
 		return reply, err
 	}
 	switch b.fateOf(c) {
