@@ -49,7 +49,8 @@ func (e *exam) drains() {
 	})
 	forecasts := make([]model.Forecast, len(pools))
 	var replays errgroup.Group
-	replays.SetLimit(runtime.GOMAXPROCS(0)) // Each holds a copy of the cluster's state.
+	// Enough at once that no core idles at the end, but each holds a copy of the cluster's state.
+	replays.SetLimit(3 * runtime.GOMAXPROCS(0))
 	for i, p := range pools {
 		if p.name == "" { // Nodes of no pool have no upgrade to replay.
 			for _, o := range diagnose.Standing(e.Snap, p.pods()...) {
@@ -60,7 +61,10 @@ func (e *exam) drains() {
 		settings := first(e.Pools, func(known model.Pool) bool { return known.Name == p.name })
 		settings.Name = p.name
 		replays.Go(func() error {
-			return work.Safely(func() error { forecasts[i] = diagnose.Check(e.Snap, diagnose.Upgrade{Pool: settings}); return nil })
+			return work.Safely(func() error {
+				forecasts[i] = diagnose.Check(e.Snap, diagnose.Upgrade{Pool: settings, NoPlan: !e.plans})
+				return nil
+			})
 		})
 	}
 	if err := replays.Wait(); err != nil {

@@ -45,8 +45,10 @@ type exam struct {
 	Input
 	// workloads are those under examination. Nodes and pools always are.
 	workloads []*snapshot.Workload
-	findings  []*Finding
-	adopted   map[string]*Finding
+	// plans asks the forecast for fixes too, which costs more replays.
+	plans    bool
+	findings []*Finding
+	adopted  map[string]*Finding
 
 	shapes  map[*snapshot.Shape]*demand
 	nodes   []*NodeLoad

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/model"
@@ -47,7 +49,7 @@ func troubled(w *world) {
 
 func TestFindingsAreWorstFirstAndGroupedByCause(t *testing.T) {
 	r := doctor.Examine(build(troubled), "")
-	inOrder(t, lines(r.Findings), "too-few-replicas blocks PodDisruptionBudget/shop/cart … [scale Deployment/shop/cart 4] … scale-up-backoff … best-effort advice Deployment/batch/indexer … best-effort advice Deployment/batch/scraper")
+	inOrder(t, lines(r.Findings), "too-few-replicas blocks PodDisruptionBudget/shop/cart … scale-up-backoff … best-effort advice Deployment/batch/indexer … best-effort advice Deployment/batch/scraper")
 	seen := map[model.Code]bool{}
 	for _, g := range r.Groups() {
 		if seen[g.Code] || g.Title == string(g.Code) {
@@ -136,20 +138,48 @@ func TestTheReferencePageListsEveryCause(t *testing.T) {
 	}
 }
 
-func BenchmarkExamine(b *testing.B) {
-	var objects []snapshot.Object
-	for _, o := range (bulk.Cluster{Nodes: 1000, Seed: 1, Rules: true}).Objects() {
-		objects = append(objects, o.(snapshot.Object))
+// strain leaves no CPU free, and has every other workload outrank the rest.
+func strain(objects []snapshot.Object) {
+	requested := map[string]*resource.Quantity{}
+	for _, o := range objects {
+		if p, ok := o.(*corev1.Pod); ok {
+			if requested[p.Spec.NodeName] == nil {
+				requested[p.Spec.NodeName] = &resource.Quantity{}
+			}
+			for _, c := range p.Spec.Containers {
+				requested[p.Spec.NodeName].Add(*c.Resources.Requests.Cpu())
+			}
+			p.Spec.Priority = new(int32(p.OwnerReferences[0].UID[0] % 2))
+		}
 	}
-	in := doctor.Input{Snap: snapshot.Of(objects...), Now: now}
-	b.Run("every check", func(b *testing.B) {
-		for b.Loop() {
-			b.ReportMetric(float64(len(doctor.Examine(in, "").Findings)), "findings")
+	for _, o := range objects {
+		if n, ok := o.(*corev1.Node); ok {
+			n.Status.Allocatable[corev1.ResourceCPU] = *requested[n.Name]
 		}
-	})
-	b.Run("one pool's forecast, for scale", func(b *testing.B) {
-		for b.Loop() {
-			diagnose.Check(in.Snap, diagnose.Upgrade{Pool: model.Pool{Name: bulk.Pool}})
+	}
+}
+
+func BenchmarkExamine(b *testing.B) {
+	for _, name := range []string{"roomy", "full"} {
+		var objects []snapshot.Object
+		for _, o := range (bulk.Cluster{Nodes: 1000, Seed: 1, Rules: true}).Objects() {
+			objects = append(objects, o)
 		}
-	})
+		if name == "full" {
+			strain(objects)
+		}
+		in := doctor.Input{Snap: snapshot.Of(objects...), Now: now}
+		b.Run(name+"/every check", func(b *testing.B) {
+			var r doctor.Report
+			for b.Loop() {
+				r = doctor.Examine(in, "")
+			}
+			b.ReportMetric(float64(len(r.Findings)), "findings")
+		})
+		b.Run(name+"/one forecast", func(b *testing.B) {
+			for b.Loop() {
+				diagnose.Check(in.Snap, diagnose.Upgrade{Pool: model.Pool{Name: bulk.Pool}})
+			}
+		})
+	}
 }

@@ -40,6 +40,7 @@ func Why(in Input, s Subject) Answer {
 		s.workloads = tenants(node)
 	}
 	q := &inquiry{newExam(in, s.workloads), Answer{Object: s.Ref, State: []string{}, Chain: []*Finding{}}}
+	q.plans = true
 	q.NotRun, q.Notes = q.run(Checks...), q.notes()
 	q.askEviction(s, node)
 	sorted(q.findings)
