@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/demo"
@@ -41,6 +44,25 @@ func TestWhyOffersTheChangeThatWouldHelp(t *testing.T) {
 	}
 }
 
+func TestTheButtonsForAFloorAndAQuotaAskForThoseChanges(t *testing.T) {
+	t.Parallel()
+	for minAvailable, want := range map[string][2]string{"3": {"Raise the floor to 4 for 2 h", "minReplicas"}, "2": {"Raise the quota for 2 h", "requests.cpu"}} {
+		demotest.Play(t, func(s *demo.Stage) {
+			s.DeployOrders(minAvailable)
+			meta := metav1.ObjectMeta{Namespace: demo.Namespace, Name: demo.Orders}
+			s.Create(kube.Autoscalers, &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: meta, Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+				ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: demo.Orders}, MinReplicas: new(int32(3)), MaxReplicas: 5,
+			}})
+			hard := corev1.ResourceList{"pods": resource.MustParse("7"), "requests.cpu": resource.MustParse("1750m")}
+			s.Create(kube.Quotas, &corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: hard}})
+		}, func(s *demo.Stage) {
+			s.Type(sandbox.OnCall, "why aks-prod-weu orders-prod/orders-api")
+			s.Says(pressOnReply(s, want[0]), "Nothing changes until it is approved")
+			s.Request(want[1])
+		})
+	}
+}
+
 func TestDoctorFitsManyFindingsIntoOneMessage(t *testing.T) {
 	t.Parallel()
 	demotest.Play(t, func(s *demo.Stage) {
@@ -56,7 +78,7 @@ func TestDoctorFitsManyFindingsIntoOneMessage(t *testing.T) {
 		s.Config.Clusters[0].Doctor.Accept = []config.Accept{{Code: "best-effort", Object: "Deployment/*/batch-2*", Reason: "Meant to give way."}}
 	}, func(s *demo.Stage) {
 		report := s.Type(sandbox.Bystander, "doctor aks-prod-weu")
-		s.Says(report, "A budget needs every replica", "accepts 10 more", "REQUESTS", "░", "BESTEFFORT", "Not checked: right-sizing")
+		s.Says(report, "A budget needs every replica", "accepts 10 more", "requests", "░", "3 Burstable, 30 BestEffort", "Not checked: right-sizing")
 		s.Expect(!strings.Contains(report, "left out for length"), "it was cut: %s", report)
 		s.Says(s.Type(sandbox.OnCall, "doctor aks-prod-weu only=Best-Effort"), "20 findings", "batch-19", "Meant to give way.")
 		s.Says(s.Type(sandbox.OnCall, "doctor aks-prod-weu only=besteffort"), "Did you mean best-effort?")
@@ -64,6 +86,6 @@ func TestDoctorFitsManyFindingsIntoOneMessage(t *testing.T) {
 		s.Type(sandbox.OnCall, "doctor aks-prod-weu")
 		s.Says(pressOnReply(s, "Why orders-api?"), "blocks a drain")
 		s.Type(sandbox.OnCall, "doctor aks-prod-weu")
-		s.Says(pressOnReply(s, "All 30"), "30 findings from 1 cause")
+		s.Says(pressOnReply(s, "All 30"), "30 findings to act on, from 1 cause")
 	})
 }

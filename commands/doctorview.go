@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/model"
@@ -17,7 +16,7 @@ import (
 type depth struct{ causes, findings, nodes, tiers int }
 
 var (
-	terminalDepth = depth{causes: 100, findings: 3, nodes: 10, tiers: 20}
+	terminalDepth = depth{causes: 100, findings: 3, nodes: 6, tiers: 20}
 	// A Slack message holds about 10,000 bytes of blocks.
 	slackDepth = depth{causes: 3, findings: 2, nodes: 4, tiers: 5}
 )
@@ -45,11 +44,11 @@ func (c Consultation) reportView(r doctor.Report, only model.Code) view.View {
 		}
 	}
 	if rest := groups[shown:]; len(rest) > 0 {
-		table := view.Table{Header: []string{"EFFECT", "COUNT", "CODE"}}
+		var lines []string
 		for _, g := range rest {
-			table.Rows = append(table.Rows, []string{string(g.Findings[0].Effect), strconv.Itoa(len(g.Findings)), string(g.Code)})
+			lines = append(lines, fmt.Sprintf("%s · %s · %s", g.Code, g.Findings[0].Effect, prose.Count(len(g.Findings), "finding")))
 		}
-		v.Add(view.Heading("Other causes"), view.Pre(table.Aligned()))
+		v.Add(view.Heading("Other causes"), view.Paragraph(view.T("{}", strings.Join(lines, "\n"))))
 	}
 	notes := r.Notes
 	if len(groups) > shown || slices.ContainsFunc(groups, func(g doctor.Group) bool { return len(g.Findings) > limit.findings }) || len(r.Accepted) > 0 {
@@ -67,17 +66,20 @@ func reportLead(r doctor.Report, groups []doctor.Group, only model.Code) view.Vi
 	if r.Namespace != "" {
 		scope = "Namespace " + r.Namespace
 	}
-	tone, text := view.Good, scope+" has no "+strings.TrimSpace(string(only)+" findings")
-	if len(groups) > 0 {
-		text = fmt.Sprintf("%s has %s from %s: ", scope, prose.Count(len(r.Findings), "finding"), prose.Count(len(groups), "cause"))
-		switch advice := len(r.Findings) - grave; {
-		case grave == 0:
-			text += "advice only"
-		case advice == 0:
-			tone, text = effectTone(r.Findings[0].Effect), text+fmt.Sprintf("%d to act on", grave)
-		default:
-			tone, text = effectTone(r.Findings[0].Effect), text+fmt.Sprintf("%d to act on, and %d for advice", grave, advice)
+	tone, text := view.Good, scope+" has "
+	switch advice := len(r.Findings) - grave; {
+	case len(r.Findings) == 0:
+		text += "no " + strings.TrimSpace(string(only)+" findings")
+	case grave == 0:
+		text += "nothing to act on, and " + prose.Count(advice, "finding") + " for advice"
+	default:
+		tone, text = effectTone(r.Findings[0].Effect), text+prose.Count(grave, "finding")+" to act on"
+		if advice > 0 {
+			text += fmt.Sprintf(", and %d for advice", advice)
 		}
+	}
+	if len(groups) < len(r.Findings) {
+		text += ", from " + prose.Count(len(groups), "cause")
 	}
 	if len(r.Accepted) > 0 {
 		text += fmt.Sprintf(". The configuration accepts %d more", len(r.Accepted))
@@ -111,7 +113,11 @@ func groupBlocks(g doctor.Group, limit int) []view.Block {
 	if last := &list[len(list)-1]; common {
 		last.Detail = append(last.Detail, view.T("{}", advice(shown[0])))
 	}
-	return []view.Block{view.Heading(fmt.Sprintf("%s (%s, %s, %d)", g.Title, g.Code, g.Findings[0].Effect, len(g.Findings))), list}
+	heading := g.Title + " · " + string(g.Code)
+	if len(g.Findings) > 1 {
+		heading += " · " + prose.Count(len(g.Findings), "finding")
+	}
+	return []view.Block{view.Heading(heading), list}
 }
 
 // groupButtons lead on from a cause's worst finding.
@@ -148,54 +154,64 @@ func caveats(gaps []doctor.Gap, notes []string) []view.Block {
 	return []view.Block{view.Note(view.T("{}", strings.Join(lines, "\n")))}
 }
 
+// addNodes draws the fullest nodes. No line is wider than a phone's 36 columns.
 func addNodes(v *view.View, nodes []*doctor.NodeLoad, limit int) {
 	if len(nodes) == 0 {
 		return
 	}
-	bar := func(part, whole int64) string {
-		share := doctor.Share(part, whole)
-		return fmt.Sprintf("%s %4s", view.Bar(share, 8), doctor.Percent(share))
-	}
-	table := view.Table{Header: []string{"NODE", "", "REQUESTS", "LIMITS"}}
-	if nodes[0].Use.Memory > 0 {
-		table.Header = append(table.Header, "USE")
-	}
-	add := func(name string, n doctor.NodeLoad) {
-		cpu := []string{name, "cpu", bar(n.Requests.CPU, n.Allocatable.CPU), bar(n.Limits.CPU, n.Allocatable.CPU), bar(n.Use.CPU, n.Allocatable.CPU)}
-		memory := []string{"", "mem", bar(n.Requests.Memory, n.Allocatable.Memory), bar(n.Limits.Memory, n.Allocatable.Memory), bar(n.Use.Memory, n.Allocatable.Memory)}
-		if n.Unbounded > 0 {
-			memory[0] = "  " + prose.Count(n.Unbounded, "unbounded pod")
-		}
-		table.Rows = append(table.Rows, cpu[:len(table.Header)], memory[:len(table.Header)])
-	}
 	var all doctor.NodeLoad
-	for i, n := range nodes {
-		if i < limit {
-			add(n.Name, *n)
-		}
+	for _, n := range nodes {
 		all.Allocatable, all.Requests, all.Limits, all.Use = all.Allocatable.Plus(n.Allocatable), all.Requests.Plus(n.Requests), all.Limits.Plus(n.Limits), all.Use.Plus(n.Use)
 		all.Unbounded += n.Unbounded
 	}
-	if len(nodes) > limit {
-		add("all "+prose.Count(len(nodes), "node"), all)
+	if all.Name = "all " + prose.Count(len(nodes), "node"); len(nodes) > limit {
+		nodes = append(nodes[:limit:limit], &all)
 	}
-	v.Add(view.Heading("Nodes against allocatable, fullest first"), view.Pre(table.Aligned()))
+	lines := []string{"     requests     limits"}
+	if all.Use.Memory > 0 {
+		lines[0] += "       use"
+	}
+	row := func(label string, requests, limits, use, whole int64) {
+		line := " " + label
+		for _, part := range []int64{requests, limits} {
+			line += fmt.Sprintf(" %s %4s ", view.Bar(doctor.Share(part, whole), 6), doctor.Percent(doctor.Share(part, whole)))
+		}
+		if use > 0 {
+			line += fmt.Sprintf("%4s", doctor.Percent(doctor.Share(use, whole)))
+		}
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	for _, n := range nodes {
+		lines = append(lines, n.Name)
+		row("cpu", n.Requests.CPU, n.Limits.CPU, n.Use.CPU, n.Allocatable.CPU)
+		row("mem", n.Requests.Memory, n.Limits.Memory, n.Use.Memory, n.Allocatable.Memory)
+		if n.Unbounded > 0 {
+			lines = append(lines, "     "+prose.Count(n.Unbounded, "pod")+" with no memory limit")
+		}
+	}
+	v.Add(view.Heading("Nodes against allocatable, fullest first"), view.Pre(strings.Join(lines, "\n")))
 }
 
 func addTiers(v *view.View, r doctor.Report, limit int) {
 	if len(r.Priorities) == 0 {
 		return
 	}
-	table := view.Table{Header: []string{"PRIORITY", "CLASS", "GUARANTEED", "BURSTABLE", "BESTEFFORT"}}
+	var lines []string
 	for _, t := range r.Priorities[:min(limit, len(r.Priorities))] {
-		table.Rows = append(table.Rows, []string{fmt.Sprint(t.Value), cmp.Or(t.Class, "(none)"), fmt.Sprint(t.Guaranteed), fmt.Sprint(t.Burstable), fmt.Sprint(t.BestEffort)})
+		var counts []string
+		for i, n := range []int{t.Guaranteed, t.Burstable, t.BestEffort} {
+			if n > 0 {
+				counts = append(counts, fmt.Sprint(n, " ", []string{"Guaranteed", "Burstable", "BestEffort"}[i]))
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%s (%d): %s.", cmp.Or(t.Class, "No class"), t.Value, strings.Join(counts, ", ")))
 	}
 	if lower := len(r.Priorities) - limit; lower > 0 {
-		table.Rows = append(table.Rows, []string{"…", fmt.Sprint(lower, " lower")})
+		lines = append(lines, fmt.Sprintf("And %d lower.", lower))
 	}
-	fallback := "no default class, so 0"
+	usual := "No class is the default, so a pod that names none gets 0."
 	if d := r.DefaultPriority; d.Class != "" {
-		fallback = fmt.Sprintf("the default is %s, %d", d.Class, d.Value)
+		usual = fmt.Sprintf("The default is %s (%d).", d.Class, d.Value)
 	}
-	v.Add(view.Heading("Pods by priority and QoS class ("+fallback+")"), view.Pre(table.Aligned()))
+	v.Add(view.Heading("Pods by priority and QoS class"), view.Paragraph(view.T("{}", strings.Join(append(lines, usual), "\n"))))
 }

@@ -61,7 +61,7 @@ func briefCaveats(a doctor.Answer) string {
 	var skipped, notes []string
 	for _, gap := range a.NotRun {
 		if gap.Reason == doctor.NotNeeded && gap.Source == doctor.Nodes {
-			notes = append(notes, "Only its namespace was read; check replays a whole drain.")
+			notes = append(notes, "Only its namespace was read. For a whole drain, use the check command.")
 		} else if gap.Reason != doctor.NotNeeded && len(gap.Skipped) > 0 {
 			skipped = append(skipped, fmt.Sprintf("%s (%s: %s)", strings.Join(gap.Skipped, ", "), gap.Source, gap.Reason))
 		}

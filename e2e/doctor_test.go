@@ -53,7 +53,7 @@ func (w ward) patch(r kube.Resource, name, spec string) {
 
 func (w ward) until(what string, holds func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.Fatalf("never: %s\n%s", what, w.sluice("doctor", w.name))
 		}

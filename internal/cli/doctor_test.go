@@ -47,7 +47,7 @@ func TestWhyAndDoctorNeedOnlyADump(t *testing.T) {
 	}{
 		"why shop/cart":                     {1, []string{"Insufficient memory", "3286Mi of 3319Mi", "at its maximum of 1", "Next: Raise the pool's maximum"}},
 		"why Shop/Cart -o json":             {1, []string{`"code": "pool-at-maximum"`}},
-		"doctor":                            {1, []string{"node-full", "████████  99%", "BURSTABLE", "a dump holds no metrics", "Not checked: use per container"}},
+		"doctor":                            {1, []string{"node-full", "██████  99%", "2 Burstable", "a dump holds no metrics", "Not checked: use per container"}},
 		"doctor -n shop --only best-effort": {0, []string{"Namespace shop has no best-effort findings"}},
 		"doctor shop -o json":               {1, []string{`"notRun"`, `"priorities"`}},
 		"why shop/crat":                     {2, []string{"The nearest: shop/cart"}},

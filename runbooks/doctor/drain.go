@@ -45,7 +45,7 @@ func (e *exam) drains() {
 		}
 	}
 	pools := where(e.scaling.pools, func(p *pool) bool {
-		return slices.ContainsFunc(p.nodes, func(n *NodeLoad) bool { return hosts[n.Name] })
+		return slices.ContainsFunc(p.nodes, func(n *NodeLoad) bool { return n.node == e.node || e.node == nil && hosts[n.Name] })
 	})
 	forecasts := make([]model.Forecast, len(pools))
 	var replays errgroup.Group

@@ -45,6 +45,8 @@ type exam struct {
 	Input
 	// workloads are those under examination. Nodes and pools always are.
 	workloads []*snapshot.Workload
+	// node, if set, is the only one whose drain is of interest.
+	node *snapshot.Node
 	// plans asks the forecast for fixes too, which costs more replays.
 	plans    bool
 	findings []*Finding

@@ -44,11 +44,12 @@ func (e *exam) hpaBehaviour() {
 			continue
 		}
 		// The status does not say when the load fell, so this is the latest that it can be.
-		if stabilising {
+		switch {
+		case stabilising:
 			f.adds("The load has fallen; if it stays down, the scale-down from %d is due by %s.", h.replicas(), prose.Time(e.Now.Add(h.window())))
-		} else if h.heldBy("ScaleDownLimit") {
+		case h.heldBy("ScaleDownLimit"):
 			f.adds("It is on its way down from %d, and is due at its floor by %s.", h.replicas(), prose.Time(e.Now.Add(left)))
-		} else {
+		default:
 			f.latent = true
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/runbooks/diagnose"
@@ -35,20 +37,26 @@ type inquiry struct {
 
 // Why explains a subject that Find returned for in.Snap.
 func Why(in Input, s Subject) Answer {
-	node := in.Snap.Node(s.Ref.Name)
+	var node *snapshot.Node
 	if s.Ref.Kind == model.KindNode {
+		node = in.Snap.Node(s.Ref.Name)
 		s.workloads = tenants(node)
 	}
 	q := &inquiry{newExam(in, s.workloads), Answer{Object: s.Ref, State: []string{}, Chain: []*Finding{}}}
-	q.plans = true
+	q.node, q.plans = node, true
 	q.NotRun, q.Notes = q.run(Checks...), q.notes()
-	q.askEviction(s, node)
+	q.askEviction(s)
 	sorted(q.findings)
 	switch {
-	case s.Ref.Kind == model.KindNode:
+	case node != nil:
 		q.traceNode(node)
+	case len(s.workloads) == 0 && s.Ref.Kind == model.KindBudget:
+		f := q.observe("protects nothing", s.Ref, "Its selector, %s, matches no pod.", metav1.FormatLabelSelector(in.Snap.Budget(s.Ref).Spec.Selector))
+		f.Effect, f.Do, f.Command = model.Advice, "Correct the selector, unless the workload is at zero.", "kubectl -n "+s.Ref.Namespace+" get pods --show-labels"
 	case len(s.workloads) == 0:
-		q.link("has no pods to act on", s.Ref, len(q.findings), Causes()...)
+		if len(q.link("cannot scale", s.Ref, 1, hpaConditionsCheck.Causes...)) == 0 {
+			q.observe("has no pods to scale", s.Ref, "Its target is at zero, or does not exist.").Do = hpaCannotScale.Do
+		}
 	case s.Ref.Kind == model.KindAutoscaler:
 		q.describe(s.workloads[0])
 		q.traceHPA(hpa{s.workloads[0].Autoscaler, s.workloads[0]})
@@ -56,7 +64,7 @@ func Why(in Input, s Subject) Answer {
 		q.traceWorkloads(s)
 	}
 	for _, f := range q.findings {
-		related := f.concerns(s.Ref) || s.Ref.Kind != model.KindNode && slices.ContainsFunc(s.workloads, func(w *snapshot.Workload) bool { return f.concerns(w.Ref) })
+		related := f.concerns(s.Ref) || node == nil && slices.ContainsFunc(s.workloads, func(w *snapshot.Workload) bool { return f.concerns(w.Ref) })
 		// These come with every workload of a namespace, or once for each node.
 		noise := f.Code == noDefaults.Code || f.Code == nodeFull.Code && f.Object != s.Ref
 		if related && !noise && !slices.Contains(q.Chain, f) && q.acceptance(f) == "" {
@@ -74,10 +82,10 @@ func Why(in Input, s Subject) Answer {
 }
 
 // askEviction finds what would refuse the subject's pods now. It needs no nodes.
-func (q *inquiry) askEviction(s Subject, node *snapshot.Node) {
+func (q *inquiry) askEviction(s Subject) {
 	var pods []*snapshot.Pod
 	for _, w := range s.workloads {
-		pods = append(pods, where(w.Pods, func(p *snapshot.Pod) bool { return s.Ref.Kind != model.KindNode || p.Node == node.Name })...)
+		pods = append(pods, where(w.Pods, func(p *snapshot.Pod) bool { return q.node == nil || p.Node == q.node.Name })...)
 	}
 	for _, o := range diagnose.Standing(q.Snap, pods...) {
 		q.adopt(o.Finding, o.Fix).about(s.Ref)

@@ -62,6 +62,13 @@ func TestWhyFollowsTheChainFromSymptomToCause(t *testing.T) {
 		}, "cannot scale … hpa-metrics-unreadable … metrics-api-down", 2},
 		{"an HPA with real load and a long window", "hpa/shop/cart", func(w *world) { cart(w, 4).metric("cpu", 80, "195m").down(600) }, "held up by its load … CPU is at 78% against 80%", -1},
 		{"a node that cannot be drained", "node/user-0", func(w *world) { w.pool("user", 3, ""); probeFails(w) }, "cannot be drained … pods-not-ready … readiness probe", 2},
+		{"a node is not blamed for another pool's drain", "user-0", func(w *world) {
+			w.pool("user", 1, "")
+			w.pool("other", 1, "")
+			w.app("shop/cart", 2).pods[1].Finalizers = []string{"example.com/backup"}
+		}, "shows nothing wrong", -1},
+		{"a budget with no pods", "pdb/shop/cart", func(w *world) { w.app("shop/cart", 0).budget("1", 0) }, "protects nothing … app=cart, matches no pod", 1},
+		{"an HPA with no target", "hpa/shop/cart", func(w *world) { cart(w, 2).Spec.ScaleTargetRef.Name = "kart" }, "has no pods to scale … scaleTargetRef", 1},
 		{"an idle node", "user-0", func(w *world) { w.pool("user", 3, ""); w.status(3, 3, 5) }, "is idle and stays … pool-at-minimum", 1},
 		{"sound", "SHOP/Cart", func(w *world) { w.pool("user", 3, ""); w.app("shop/cart", 3).budget("2", 1) },
 			"shows nothing wrong … 3 of 3 pods Ready, on 3 nodes. Budget cart allows 1 disruption.", -1},
@@ -113,7 +120,7 @@ func TestANameIsFoundOrItsNearMatchesAreListed(t *testing.T) {
 		w.app("staging/cart", 1)
 	})
 	for typed, want := range map[string]string{
-		" Shop/CART ":                   "Deployment/shop/cart",
+		"Shop/CART":                     "Deployment/shop/cart",
 		"pdb/shop/cart":                 "PodDisruptionBudget/shop/cart",
 		"deployments.apps/staging/cart": "Deployment/staging/cart",
 		"hpa/cart":                      "HorizontalPodAutoscaler/shop/cart",

@@ -119,7 +119,7 @@ func (x *extras) azure(ctx context.Context) (err error) {
 	if x.Azure == nil {
 		return errors.New("only the bot reads it, so surge and the autoscaler's profile are taken as AKS's defaults")
 	}
-	if x.in.Pools, err = x.Azure.Pools(ctx); err != nil {
+	if x.in.Pools, _, err = x.Azure.RecentPools(ctx, time.Minute); err != nil {
 		return err
 	}
 	profile, err := x.Azure.AutoscalerProfile(ctx)
