@@ -23,9 +23,18 @@ import (
 // hold people who may not read the record.
 func (s *Service) download(c *Call, name string, write func(io.Writer) error) (Reply, error) {
 	if c.From != Terminal && !s.Config.Audit.MayUpload() {
-		return Reply{}, model.Refuse("Uploads are turned off (audit.uploads). Ask whoever runs Sluice for the output of: sluice %s", strings.Join(c.command(), " "))
+		return Reply{}, model.Refuse("Uploads are turned off (audit.uploads). Ask whoever runs Sluice for the output of: sluice %s", strings.Join(each(c.command(), shellWord), " "))
 	}
 	return Reply{File: &File{Name: name, Write: write}, View: view.Say(view.Good, "Sent you {} in a direct message.", view.Code(name))}, nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w=/.:-]+$`)
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func (s *Service) backup(_ context.Context, c *Call) (Reply, error) {

@@ -219,7 +219,7 @@ func TestPagingShowsEachEntryOnceAndOnlyOfClustersThatOneMayRead(t *testing.T) {
 		lacks(s, pages+s.Type(sandbox.OnCall, "audit cluster=aks-hr kind=all"), "payroll", "left out")
 		s.Says(s.Type(sandbox.OnCall, "audit export format=jsonl"), "every cluster")
 
-		s.Says(s.Type(sandbox.Manager, "audit export this year"), "Uploads are turned off", "sluice audit export")
+		s.Says(s.Type(sandbox.Manager, "audit export this year"), "Uploads are turned off", "sluice audit export 'about=this year'")
 		s.Says(s.Type(sandbox.Manager, "audit"), "100 entries")
 		form := s.Open(sandbox.Manager, lastTo(s, sandbox.Manager, false), "Filter")
 		s.Submit(sandbox.Manager, form, demo.Values{"cluster": "aks-hr", "about": "7d"})
