@@ -270,7 +270,7 @@ func TestLoadingABackupVoidsApprovalsAndPutsChangesBack(t *testing.T) {
 		edits := s.Budget().Generation
 		s.StartBot()
 		s.Says(s.Press(sandbox.Approver, card, "Approve"), "A-1")
-		s.Await("Withdrawn · A-1")
+		s.Await("A-1 was withdrawn")
 		s.Until("the run closes", func() bool { return strings.Contains(onData(s, "audit"), "closed as deferred") })
 		s.Expect(s.Budget().Generation == edits && s.Pool().Puts == 1, "a voided approval was acted on")
 	})
