@@ -75,13 +75,18 @@ func (e *exam) refusedPods() {
 		if f.Change != nil {
 			f.Do = "Raise quota " + quota.Name + " to " + f.Change.Value + "."
 		}
-		if !e.has(Nodes) || len(active(w.Pods)) == 0 {
-			f.Avoid = "Whether a node has room is not known: raising the quota alone may turn a refusal into a Pending pod."
-		} else if node, victims, _ := e.twin().Place(active(w.Pods)[0]); node != "" && len(victims) == 0 {
-			f.adds("A node has room for one more.")
-		} else {
-			f.adds("No node has room for one either.")
-			f.Do, f.Avoid, f.Change = "Add capacity first. "+f.Do, "Raising the quota alone turns a refusal into a Pending pod.", nil
-		}
+		e.weighRoom(f, w)
+	}
+}
+
+// weighRoom judges advice to raise a quota against the room on the nodes.
+func (e *exam) weighRoom(f *Finding, w *snapshot.Workload) {
+	if !e.has(Nodes) || len(active(w.Pods)) == 0 {
+		f.Avoid = "Whether a node has room is not known: raising the quota alone may turn a refusal into a Pending pod."
+	} else if node, victims, _ := e.twin().Place(active(w.Pods)[0]); node != "" && len(victims) == 0 {
+		f.adds("A node has room for one more.")
+	} else {
+		f.adds("No node has room for one either.")
+		f.Do, f.Avoid, f.Change = "Add capacity first. "+f.Do, "Raising the quota alone turns a refusal into a Pending pod.", nil
 	}
 }

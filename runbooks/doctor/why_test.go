@@ -49,6 +49,16 @@ func TestWhyFollowsTheChainFromSymptomToCause(t *testing.T) {
 		{"Pending, and the autoscaler has stopped", "shop/cart", func(w *world) { noNode(w); w.status(2, 1, 5, "19:59:55", "18:00:00") },
 			"node-full … 2 of at most 5 … autoscaler-not-running … 2 h ago", 0},
 		{"a quota", "deploy/cart", func(w *world) { refusedOne(w, "") }, "pods-refused … exceeded quota … [raise-quota", 0},
+		{"a quota that was lowered", "shop/cart", func(w *world) {
+			w.pool("user", 3, "")
+			w.app("shop/cart", 3).budget("2", 1)
+			w.quota("shop/compute", "pods=2", "pods=3")
+		}, "replacement-refused … holds 2 of the 3 pods needed. A node has room … [raise-quota ResourceQuota/shop/compute pods=4]", 2},
+		{"a quota that would refuse the extra replica", "shop/cart", func(w *world) {
+			w.pool("user", 3, "")
+			w.app("shop/cart", 2).budget("2", 0)
+			w.quota("shop/compute", "pods=2", "pods=2")
+		}, "too-few-replicas … holds 2 of the 3 pods needed. … Then: Run 3 replicas … [raise-quota ResourceQuota/shop/compute pods=4]", 2},
 		{"the floor behind a budget", "shop/cart", func(w *world) { w.app("shop/cart", 2).budget("2", 0).hpa(2, 5) },
 			"blocks a drain … too-few-replicas … hpa-floor-under-budget … [raise-floor Deployment/shop/cart 3]", 2},
 		{"an HPA, in order", "hpa/shop/cart", func(w *world) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,12 +58,34 @@ func (q *inquiry) traceCause(w *snapshot.Workload, asked *snapshot.Pod) {
 		}
 	case p != nil:
 		q.traceUnready(p)
-	case len(q.link("is short of replicas", w.Ref, 1, refused)) > 0 || len(q.Chain) > 0 && q.Chain[0].Code == model.ReplacementRefused:
+	case len(q.link("is short of replicas", w.Ref, 1, refused)) > 0:
 		q.link("", w.Ref, 1, frozen)
+	case len(q.Chain) > 0 && q.Chain[0].Code == model.ReplacementRefused:
+		if len(q.link("", w.Ref, 1, frozen)) == 0 {
+			q.traceQuota(w, len(active(w.Pods)), "")
+		}
 	case len(q.Chain) > 0 && q.Chain[0].Code == model.TooFewReplicas:
 		q.link("", w.Ref, 1, floorUnderBudget)
+		if last := q.Chain[len(q.Chain)-1]; last.Change != nil && len(q.link("", w.Ref, 1, frozen)) == 0 {
+			replicas, _ := strconv.Atoi(last.Change.Value) // Any other change asks for no pods.
+			q.traceQuota(w, replicas, " Then: "+last.Do)
+		}
 	case len(q.Chain) == 0:
 		q.link("cannot start a new pod", w.Ref, 1, frozen)
+	}
+}
+
+// traceQuota ends the chain at a quota that does not hold so many of a workload's pods.
+func (q *inquiry) traceQuota(w *snapshot.Workload, pods int, then string) {
+	for _, quota := range q.quotas[w.Ref.Namespace] {
+		room := q.roomIn(quota, w)
+		if ceiling, by := room.ceiling(); ceiling < pods {
+			f := q.observe("", quotaRef(quota), "With %s: %s it holds %d of the %s needed.", by, new(quota.Spec.Hard[by]), ceiling, prose.Count(pods, "pod"))
+			f.Change = room.raise(pods + 1)
+			f.Do = "Raise the quota to " + f.Change.Value + ", which leaves room for a spare." + then
+			q.weighRoom(f, w)
+			return
+		}
 	}
 }
 
