@@ -55,7 +55,7 @@ func (p *pass) restore(ctx context.Context) error {
 		if stopped, err := p.abort(ctx); model.Refused(err) {
 			p.run.Decision.Abort, p.run.Operation.Aborting = false, true
 			e := p.alarm("Sluice could not abort the upgrade, so do it by hand. %v", err)
-			shell(&e, p.abortCommand())
+			e.Shell = p.abortCommand()
 			return p.commit(announce(e))
 		} else if !stopped {
 			return err

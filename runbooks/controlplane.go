@@ -60,7 +60,6 @@ func (p *pass) announceControlPlane(ctx context.Context) error {
 	for _, obstacle := range found[1:] {
 		e.Text += " " + obstacle.Summary
 	}
-	shell(&e, found[0].Command)
-	e.Notify = []string{p.run.Owner.ID}
+	e.Shell, e.Notify = found[0].Command, []string{p.run.Owner.ID}
 	return p.tell("control plane", plane.Version, e)
 }

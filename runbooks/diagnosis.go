@@ -28,6 +28,9 @@ func (p *pass) diagnose(ctx context.Context) error {
 		}
 	}
 	inHand := forecasts[0]
+	if err := p.inheritBlock(inHand); err != nil {
+		return err
+	}
 	p.run.Examined, p.run.Operation.Minutes, p.run.Needed = time.Now().UTC(), inHand.Minutes, nil
 	for _, fix := range inHand.Changes() {
 		p.run.Needed = append(p.run.Needed, fixDigest(fix))

@@ -44,7 +44,7 @@ func (p *pass) follow() (bool, error) {
 	if p.pool.State == "Failed" && !p.run.Approved {
 		// A drain can time out while its fix waits for approval, and that approval covers a resume.
 		e := p.entry(model.EntryStep, "%s Once the run is approved, Sluice resumes it.", ended)
-		*op, e.Outside = model.Operation{Image: op.Image, Minutes: op.Minutes}, true
+		*op, p.run.Block, p.run.Progress.Draining, e.Outside = model.Operation{Image: op.Image, Minutes: op.Minutes}, model.Block{}, nil, true
 		return true, p.commit(announce(e))
 	}
 	op.Asked = false // There is nothing to abort, and the next operation will be someone else's.

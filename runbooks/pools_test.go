@@ -114,7 +114,7 @@ func TestTheForecastAheadOfAWindowPostsOnlyWhatIsNew(t *testing.T) {
 		})
 		upgradeSettings(s).Ahead = []config.Duration{{Duration: 13 * time.Hour}}
 		s.StartBot()
-		s.Await("too-few-replicas")
-		s.Expect(said(s, "budget-too-strict") == 1, "what was known was posted again")
+		news := s.Slack.Read(s.Await("too-few-replicas").Blocks)
+		s.Expect(!strings.Contains(news, "budget-too-strict"), "what was known was posted again")
 	})
 }

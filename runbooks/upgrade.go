@@ -22,7 +22,7 @@ func (p *pass) upgrade(ctx context.Context) error {
 		return p.wait("")
 	case health.Key(block) == health.Key(p.run.Block):
 		e := p.alarm("%s has stood still since %s, and the forecast does not explain it. Look at its events.", block.Node, prose.Time(p.run.Block.Since))
-		shell(&e, "kubectl describe node "+block.Node)
+		e.Shell = "kubectl describe node " + block.Node
 		return errors.Join(p.tell("unexplained", block.Node, e), p.next(model.StepCapacity, "the block is still there. Looking again."))
 	}
 	stood := prose.Duration(time.Since(block.Since))
@@ -37,4 +37,18 @@ func (p *pass) upgrade(ctx context.Context) error {
 
 func (p *pass) stalled() []model.Block {
 	return health.Stalls(p.snap, p.run.Pool, p.target().done(p.nodes()), p.run.Operation.Cordoned, time.Now())
+}
+
+// inheritBlock notes the block that a run was opened to clear. Its patience has
+// already run out, for whoever opened it.
+func (p *pass) inheritBlock(f model.Forecast) error {
+	if !p.run.Operation.Attached || p.run.Approved || p.run.Block.Node != "" || f.Drain != model.Blocked {
+		return nil
+	}
+	block := p.stalls.Longest(p.stalled(), time.Now().UTC())
+	if block.Node == "" {
+		return nil
+	}
+	p.run.Block = block
+	return p.commit(record(p.nodeEntry(model.EntryBlock, block.Node, "blocked", "The drain of %s was blocked when the run attached.", block.Node)))
 }

@@ -39,16 +39,8 @@ func (p *pass) holdFor(command, cause, format string, args ...any) error {
 		return err
 	}
 	e := p.alarm("%s", p.run.Waiting)
-	shell(&e, command)
-	e.Offers = []model.Offer{{Label: "Defer", Command: []string{"defer", p.run.ID}}}
+	e.Shell, e.Offers = command, []model.Offer{{Label: "Defer", Command: []string{"defer", p.run.ID}}}
 	return p.tell("hold", p.run.Pool+" "+p.run.Block.Node+" "+cause, e)
-}
-
-// shell ends an entry with the next thing to type in a terminal, if there is one.
-func shell(e *model.Entry, command string) {
-	if command != "" {
-		e.Text += "\n" + command + "\n"
-	}
 }
 
 func (p *pass) alarm(format string, args ...any) model.Entry {

@@ -30,6 +30,7 @@ var reference = Scenario{
 		s.Type(sandbox.OnCall, Upgrade+" now for 2h")
 		s.Await("budget-too-strict", "100%")
 		card := s.Request("minAvailable: 100% → 2")
+		s.Await("Blocked on", "vmss000000")
 		s.Says(s.Press(sandbox.OnCall, card, "Approve"), "someone else must approve")
 		s.Approve(card)
 		s.Await("closed as completed")
