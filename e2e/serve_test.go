@@ -66,6 +66,11 @@ func TestSIGTERMEndsTheBotCleanlyAndStopsNothing(t *testing.T) {
 				s.Until(string(line), func() bool { _, metrics := fetch(address, "/metrics"); return bytes.Contains(metrics, line) })
 			}
 			s.Until("the bot is ready", func() bool { status, _ := fetch(address, "/readyz"); return status == http.StatusOK })
+			check := exec.CommandContext(s.Context(), sluice, "setup", "check", "--config", s.ConfigFile())
+			report, _ := check.Output() // The stand-ins grant nothing, so it must fail.
+			s.Expect(check.ProcessState.ExitCode() == 1, "setup check ended with %v", check.ProcessState)
+			s.Says(string(report), "The app token opens Socket Mode", "Sluice is not ready")
+
 			s.Type(sandbox.OnCall, demo.Upgrade)
 			s.Approve(s.Request())
 			s.Until("AKS starts", func() bool { return s.Pool().Puts == 1 })
