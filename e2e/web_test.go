@@ -118,7 +118,7 @@ func TestAVisitorClicksThroughTheReferenceIncident(t *testing.T) {
 	b.press("#hint", "Switch to Approver")
 	b.until("!document.querySelector('#messages .private')")
 	if *screenshot != "" {
-		b.do("let the cards settle", chromedp.Sleep(time.Second))
+		b.do("let both cards settle in view", chromedp.EmulateViewport(1440, 1000), chromedp.Sleep(2*time.Second))
 		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		if err != nil || os.WriteFile(*screenshot, picture, 0o644) != nil {
 			t.Fatalf("could not write %s", *screenshot)
