@@ -1,8 +1,6 @@
 package commands
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -62,10 +60,17 @@ func forecastFacts(f model.Forecast) (facts view.Facts) {
 		facts = append(facts, view.Fact{Label: label, Value: view.T(format, args...)})
 	}
 	if f.Replays > 0 && f.Drain != model.Unknown {
-		add("Drain", "{}: {} of {} stalled", f.Drain, cmp.Or(strings.TrimLeft(fmt.Sprint(f.Stalled), "0"), "none"), prose.Count(f.Replays, "replay"))
+		switch f.Stalled {
+		case 0:
+			add("Replays", "none of {} stalled", f.Replays)
+		case f.Replays:
+			add("Replays", "all {} stalled", f.Replays)
+		default:
+			add("Replays", "{} of {} stalled", f.Stalled, f.Replays)
+		}
 	}
 	if len(f.Changes()) > 0 {
-		add("With the plan", "{}", view.Strong(string(f.DrainAfterPlan)))
+		add("With the plan", "the drain is {}", f.DrainAfterPlan)
 	}
 	if len(f.Outages) > 0 {
 		add("Goes down", "{}", prose.List(refPaths(f.Outages), 5))
@@ -147,7 +152,7 @@ func findingItem(f model.Finding) view.Item {
 func planItem(fix model.Fix) view.Item {
 	item := view.Item{Text: view.T("{} {}", view.Code(string(fix.Kind)), fix.Summary)}
 	if fix.Lasting != "" {
-		item.Detail = []view.Text{view.T("For good: {}", fix.Lasting)}
+		item.Detail = []view.Text{view.T("Lasting fix: {}", fix.Lasting)}
 	}
 	return item
 }
@@ -162,32 +167,36 @@ func effectTone(e model.Effect) view.Tone {
 	return view.Warn
 }
 
-// drainPicture is a row for each node or, in a large pool, for the first that meet trouble.
-func drainPicture(nodes []model.NodeDrain) view.Table {
-	table := view.Table{Header: []string{"Step", "Node", "Zone", "Pods", "Drain"}}
+// drainPicture is a line for each node or, in a large pool, for the first that meet
+// trouble. Lines are short, for a phone.
+func drainPicture(nodes []model.NodeDrain) (list view.List) {
 	quiet, troubled := 0, 0
 	for _, n := range nodes {
-		var events []string
-		if len(n.Stalled) > 0 {
-			events = append(events, "✗ stalls on "+prose.List(refPaths(n.Stalled), 2))
+		// The rest of a name is the same throughout the pool.
+		item := view.Item{Tone: view.Good, Text: view.T("{} · {}", view.Code(n.Name[strings.LastIndex(n.Name, "-")+1:]), prose.Count(n.Evicted, "pod"))}
+		if n.Surge {
+			item.Text = view.T("surge node · {}", prose.Count(n.Evicted, "pod"))
 		}
 		if len(n.Down) > 0 {
-			events = append(events, "! takes down "+prose.List(refPaths(n.Down), 2))
+			item.Tone, item.Text = view.Warn, view.T("{} · takes down {}", item.Text, prose.List(refPaths(n.Down), 2))
+		}
+		if len(n.Stalled) > 0 {
+			item.Tone, item.Text = view.Bad, view.T("{} · stalls on {}", item.Text, prose.List(refPaths(n.Stalled), 2))
 		}
 		switch {
-		case len(nodes) > nodesShown && events == nil:
+		case len(nodes) > nodesShown && item.Tone == view.Good:
 			quiet++
-		case len(table.Rows) == nodesShown:
+		case len(list) == nodesShown:
 			troubled++
 		default:
-			table.Rows = append(table.Rows, []string{fmt.Sprint(n.Step), n.Name, n.Zone, fmt.Sprint(n.Evicted), cmp.Or(strings.Join(events, "; "), "✓")})
+			list = append(list, item)
 		}
 	}
 	if troubled > 0 {
-		table.Rows = append(table.Rows, []string{"", prose.Count(troubled, "more node"), "", "", "✗"})
+		list = append(list, view.Item{Tone: view.Bad, Text: view.T("{} with trouble", prose.Count(troubled, "more node"))})
 	}
 	if quiet > 0 {
-		table.Rows = append(table.Rows, []string{"", prose.Count(quiet, "node"), "", "", "✓"})
+		list = append(list, view.Item{Tone: view.Good, Text: view.T("{} without trouble", prose.Count(quiet, "node"))})
 	}
-	return table
+	return list
 }

@@ -17,7 +17,7 @@ func TestCheck(t *testing.T) {
 		status      int
 		says        []string
 	}{
-		{from("healthy") + "--pool UserPool01", "", 0, []string{"userpool01 is clear", "AKS's default of 10%", "The dump holds no", "surge-1"}},
+		{from("healthy") + "--pool UserPool01", "", 0, []string{"userpool01 is clear", "AKS's default of 10%", "The dump holds no", "surge node · 1 pod"}},
 		{from("healthy") + "--pool userpool01 -o json", "", 0, []string{`"outages": []`, `"plan": []`, `"drainAfterPlan": "clear"`}},
 		{from("percent-rounds-up") + "--pool userpool01 --max-surge 33%", "", 1, []string{"is blocked", "too-few-replicas", "from 3 to 5 replicas", "stalls on shop/waker"}},
 		{from("two-disks-in-one-zone") + "--pool userpool01", "", 1, []string{"is at-risk", "of 72 replays"}},

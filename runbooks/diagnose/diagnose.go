@@ -171,7 +171,7 @@ func sometimes(f forecast.Frequency, runs int) string {
 	if f.Runs == runs {
 		return ""
 	}
-	return fmt.Sprintf(" This happens in %d of %d replays: it turns on drain order, scheduling or the surge node's zone.", f.Runs, runs)
+	return fmt.Sprintf(" This happens in %d of %d replays: it turns on drain order, timing or the surge node's zone.", f.Runs, runs)
 }
 
 // kubectl is a command about one object.

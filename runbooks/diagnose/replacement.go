@@ -147,7 +147,7 @@ func (e *exam) fullQuotas() (findings []model.Finding) {
 					ref := snapshot.RefOf(model.KindQuota, q)
 					findings = append(findings, model.Finding{
 						Code: model.ReplacementRefused, Effect: model.Slows, Object: ref, Command: kubectl("describe", ref),
-						Summary: fmt.Sprintf("%s of %s %s is in use, so a replacement is refused until the old pod has shut down.", &used, &hard, name),
+						Summary: fmt.Sprintf("%s stands at %s of %s, so a replacement is refused until the old pod has shut down.", name, &used, &hard),
 						Do:      "Leave room for one more pod.",
 					})
 				}

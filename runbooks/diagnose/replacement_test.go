@@ -29,6 +29,8 @@ func TestAdmission(t *testing.T) {
 	checkAll(t, []example{
 		{"a lowered quota", func(w *world) { web(w).asks("500m"); w.quota("requests.cpu", "1") },
 			"blocked; replacement-refused blocks web; raise-quota requests.cpu: 2; clear", "from 1 to 2"},
+		{"a lowered quota that other workloads race for", func(w *world) { web(w); w.run("mail", 0, 1, 2).onePerNode(); w.quota("pods", "5") },
+			"at-risk; replacement-refused may-block web; replacement-refused outage mail; raise-quota pods: 7; clear", ""},
 		{"a quota that is exactly full", func(w *world) { web(w).asks("500m"); w.quota("cpu", "1500m").Status.Used = cpu("1500m") }, "clear; replacement-refused slows quota", ""},
 		{"a quota for other pods", func(w *world) {
 			web(w)
@@ -108,6 +110,8 @@ func TestPlacement(t *testing.T) {
 		}, "blocked; no-room blocks web; replicas-on-one-node slows web; set-surge; clear", "2 nodes barred by anti-affinity"},
 		{"a disk whose zone has one node", func(w *world) { w.run("journal", 2).as(model.KindStatefulSet).spec.Volumes = w.disk("data", "weu-3") },
 			"clear; no-room outage journal; unprotected outage journal", "out of reach of its disk"},
+		{"the next drain begins before a pod that waited has started", func(w *world) { w.run("web", 0, 1).onePerNode(); w.nodes = w.nodes[:2]; w.noSurge() },
+			"clear; no-room outage web; unprotected outage web; set-surge; clear", "of 48 replays"},
 		{"two replicas that share a disk", func(w *world) { w.run("web", 0, 0).spec.Volumes = w.disk("data", ""); w.max("web", "1") },
 			"blocked; no-room blocks web; replicas-on-one-node slows web", "attached to another node"},
 		{"preemption of pods that were not drained", func(w *world) {
@@ -132,6 +136,23 @@ func TestPlacement(t *testing.T) {
 			w.Pool.MaxSurge = "2"
 		}, "at-risk; no-room may-block db; set-surge; clear", "with 1 surge node"},
 		{"another scheduler", func(w *world) { web(w).spec.SchedulerName = "volcano" }, "at-risk; not-modelled may-block web", "scheduler volcano"},
+	})
+}
+
+// A pool this large is searched by samples, which must still find the only room.
+func TestALargeFullPool(t *testing.T) {
+	full := func(w *world) {
+		var places []int
+		for w.nodes = nil; len(w.nodes) < 100; w.nodes = append(w.nodes, template.Node(len(w.nodes))) {
+			places = append(places, len(w.nodes), len(w.nodes))
+		}
+		w.run("web", places...).asks("1800m")
+		w.max("web", "1")
+	}
+	checkAll(t, []example{
+		{"with a surge node", full, "clear", ""},
+		{"with none", func(w *world) { full(w); w.noSurge() }, "blocked; no-room blocks web; set-surge; clear", "99 nodes short of cpu"},
+		{"with none, and one empty node", func(w *world) { full(w); w.noSurge(); w.nodes = append(w.nodes, template.Node(100)) }, "clear", ""},
 	})
 }
 

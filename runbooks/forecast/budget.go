@@ -30,7 +30,8 @@ type allowance struct {
 	// scaled is a budget that is worked out from its owners' scale, and void one that sets nothing.
 	scaled, void bool
 	// waived lets the replay go on past a stall, or stands for an operator that gives way.
-	waived bool
+	// shut is a budget that has stalled a drain, and would stall any other.
+	waived, shut bool
 }
 
 func (a *allowance) set(spec *policyv1.PodDisruptionBudgetSpec) {
@@ -167,8 +168,12 @@ func (r *run) stall(id podID) {
 	}
 	r.excused[p.owner.id] = true
 	r.stalls++
-	if d := r.draining[h]; d != nil && !slices.Contains(d.Stalled, blame) {
-		d.Stalled = append(d.Stalled, blame)
+	r.blame(h, blame)
+}
+
+func (r *run) blame(h hostID, ref model.Ref) {
+	if d := r.draining[h]; d != nil && !slices.Contains(d.Stalled, ref) {
+		d.Stalled = append(d.Stalled, ref)
 	}
 }
 
@@ -195,7 +200,7 @@ func (r *run) spent(b *budget, s Stall) {
 			r.noteStall(b, s, Unreplaced, m)
 		}
 	}
-	if !a.unsynced() && (a.void || s.Needed >= s.Pods) {
+	if a.shut = a.unsynced() || a.void || s.Needed >= s.Pods; a.shut && !a.unsynced() {
 		r.noteStall(b, s, Tight, nobody)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,6 +26,11 @@ type run struct {
 	leaving  []tenancy
 	draining map[hostID]*model.NodeDrain
 
+	// Races go one way or the other for a whole run. In a hasty one a drain begins before
+	// the pods on a new node have started. In another, controllers that were refused are
+	// backing off, so the newest request gets the quota.
+	hasty, newestFirst bool
+
 	steps          []Step
 	stalls, losses int
 }
@@ -42,9 +46,10 @@ const maxBounces = 8
 
 func (c *Cluster) newRun(result *Result, edits Edits, seed uint64) *run {
 	r := &run{
-		state: c.start.clone(), scheduler: scheduler{cursors: map[*hostSet]int{}}, result: result, random: rand.New(rand.NewPCG(seed, 0)),
+		state: c.start.clone(), scheduler: scheduler{cursors: map[*hostSet]int{}, vacancies: map[vacancyKey]*vacancies{}}, result: result, random: rand.New(rand.NewPCG(seed, 0)),
 		ceilings: make([]int64, len(c.meters)), excused: make([]bool, len(c.owners)),
 	}
+	r.hasty, r.newestFirst = r.random.IntN(3) == 0, r.random.IntN(2) == 0
 	for i, m := range c.meters {
 		ceiling, edited := edits.Quotas[m.quota][m.name]
 		if !edited {
@@ -84,6 +89,7 @@ func (r *run) upgrade(order []hostID, zone, surge int) {
 	}
 	r.settle()
 	r.join(r.away)
+	r.settle()
 	r.noteWaits(notAdded)
 
 	// A scale set deals new VMs out over its zones, from one that nobody can predict.
@@ -103,6 +109,7 @@ func (r *run) upgrade(order []hostID, zone, surge int) {
 	if extra = append(extra, r.surged...); len(extra) > 0 {
 		r.retire(extra, true)
 	}
+	r.settle()
 	r.noteWaits(stranded)
 }
 
@@ -121,7 +128,9 @@ func (r *run) join(hosts []hostID) {
 	}
 	r.fresh = append(r.fresh[max(len(r.fresh)-len(hosts), 0):], hosts...)
 	slices.SortStableFunc(r.waiting, func(a, b podID) int { return cmp.Compare(r.costNow(b).priority, r.costNow(a).priority) })
-	r.settle()
+	if r.place(); !r.hasty {
+		r.settle()
+	}
 }
 
 // retire cordons, drains and deletes hosts.
@@ -146,111 +155,6 @@ func (r *run) retire(hosts []hostID, surge bool) {
 	r.settle()
 }
 
-// drain evicts in rounds, each as many pods as the budgets allow, until the hosts are
-// empty. It returns the longest that a budget made it wait.
-func (r *run) drain(hosts []hostID) (held time.Duration) {
-	delays := map[*budget]Delay{}
-	var left []podID
-	for {
-		left = left[:0]
-		for _, h := range hosts {
-			for id := range r.residents(h) {
-				if r.podOf(id).drained {
-					left = append(left, id)
-				}
-			}
-		}
-		if len(left) == 0 {
-			break
-		}
-		r.random.Shuffle(len(left), func(i, j int) { left[i], left[j] = left[j], left[i] })
-		moved := r.evict(left, delays)
-		// Replacements are scheduled while the old pods shut down, and again afterwards.
-		moved = r.settle() || moved
-		if r.sweep(); r.settle() || moved {
-			continue
-		}
-		for _, id := range left {
-			if !r.evictable(id) {
-				r.stall(id)
-			}
-		}
-	}
-	for b, d := range delays {
-		if !r.allowances[b.id].waived {
-			if held = max(held, d.Took); d.Took > r.result.Delays[b.Budget].Took {
-				r.result.Delays[b.Budget] = d
-			}
-		}
-	}
-	return held
-}
-
-// evict is one round. A budget that lets some pods go and holds others back adds a
-// start-up to its delay.
-func (r *run) evict(pods []podID, delays map[*budget]Delay) (moved bool) {
-	paced := map[*budget]bool{}
-	// The scheduler may outrun the drain, so that pods which were waiting get the room first.
-	outrun := len(pods)+len(r.waiting) <= smallSet && r.random.IntN(2) == 0
-	for _, id := range pods {
-		p, h := r.podOf(id), r.replicas[id].host
-		if r.evictable(id) {
-			r.draining[h].Evicted++
-			r.remove(id, nil)
-			moved = true
-			for outrun && r.place() {
-				continue
-			}
-		} else if len(p.budgets) == 1 && !paced[p.budgets[0]] {
-			b := p.budgets[0]
-			paced[b] = true
-			delays[b] = Delay{Node: r.hosts[h].node.Name, Rounds: delays[b].Rounds + 1, Took: delays[b].Took + Startup(p.Workload)}
-		}
-	}
-	return moved
-}
-
-// remove deletes a replica's pod, by eviction or for a preemptor.
-func (r *run) remove(id podID, preemptor *pod) {
-	rep, p := &r.replicas[id], r.podOf(id)
-	h, was := rep.host, rep.phase
-	if rep.host = nowhere; was != finished {
-		r.leaving = append(r.leaving, tenancy{h, r.costNow(id)})
-		r.charge(r.costNow(id), -1)
-	}
-	if was == finished || !p.replaced {
-		r.enter(id, gone)
-	} else {
-		rep.displaced, rep.tried = true, -1
-		r.enter(id, wanted)
-	}
-	if was != ready || !p.drained || r.serving[p.owner.id] > 0 || r.excused[p.owner.id] {
-		return
-	}
-	r.losses++
-	if d := r.draining[h]; d != nil && !slices.Contains(d.Down, p.owner.Ref) {
-		d.Down = append(d.Down, p.owner.Ref)
-	}
-	r.result.note(eventKey{lost, p.owner, 0}, func() *Frequency {
-		loss := &Loss{Pod: p.Pod, Node: r.hosts[h].node.Name}
-		if preemptor != nil {
-			loss.Preemptor = preemptor.Pod
-		}
-		r.result.Losses = append(r.result.Losses, loss)
-		return &loss.Frequency
-	})
-}
-
-// sweep frees the room of the pods that have been removed.
-func (r *run) sweep() {
-	for _, t := range r.leaving {
-		if r.occupy(t.host, t.cost, -1); !r.cordoned[t.host] || r.bouncing {
-			r.opened = append(r.opened, t.host)
-		}
-	}
-	r.leaving = r.leaving[:0]
-}
-
 // settle lets the controllers, the scheduler and the kubelets do all that they can,
 // and reports whether that was anything.
 func (r *run) settle() (changed bool) {
@@ -271,6 +175,11 @@ func (r *run) settle() (changed bool) {
 
 // place is one pass of the controllers and the scheduler over the waiting replicas.
 func (r *run) place() (changed bool) {
+	for i := len(r.waiting) - 1; i >= 0 && r.newestFirst; i-- {
+		if id := r.waiting[i]; r.replicas[id].phase == wanted && r.admit(id) {
+			changed = true
+		}
+	}
 	for i := 0; i < len(r.waiting); i++ { // Preemption adds to the list.
 		id := r.waiting[i]
 		if r.replicas[id].phase == wanted && r.admit(id) {

@@ -15,20 +15,11 @@ type scheduler struct {
 	fresh []hostID
 	// cursors says where the last search of each set ended.
 	cursors    map[*hostSet]int
+	vacancies  map[vacancyKey]*vacancies
 	candidates []hostID
 	scores     []score
 	// bouncing is set once a pod that tolerates the cordon has had to wait.
 	bouncing bool
-}
-
-// tally counts a term's pods by domain.
-type tally struct {
-	*term
-	count []int32
-	// occupied lists the domains whose count is above zero.
-	occupied []int32
-	// least is the lowest count among the domains in scope.
-	least int32
 }
 
 const (
@@ -70,7 +61,7 @@ func (r *run) schedule(id podID) bool {
 // choose finds a replica a host, or nowhere.
 func (r *run) choose(id podID) clearance {
 	rep, next := &r.replicas[id], r.recipeOf(id)
-	if rep.barred {
+	if rep.barred || rep.cramped && int(rep.tried) == len(r.opened) {
 		return clearance{host: nowhere}
 	}
 	peers := r.survey(id, next)
@@ -79,13 +70,18 @@ func (r *run) choose(id podID) clearance {
 	if retry {
 		hosts = r.opened[rep.tried:]
 	}
-	rep.tried, rep.peers = int32(len(r.opened)), peers
+	rep.tried, rep.peers, rep.cramped = int32(len(r.opened)), peers, false
 	r.candidates = r.candidates[:0]
-	if retry || len(hosts) <= smallSet {
+	if len(next.allowed.hosts) <= smallSet || next.toleratesCordon {
 		r.gather(id, next, hosts, 0, len(hosts))
-	} else {
-		r.gather(id, next, r.fresh, r.random.IntN(len(r.fresh)+1), sample)
-		r.cursors[next.allowed] = r.gather(id, next, hosts, r.cursors[next.allowed], sample)
+	} else if len(hosts) > 0 {
+		if !retry {
+			r.gather(id, next, r.fresh, r.random.IntN(len(r.fresh)+1), sample)
+			r.cursors[next.allowed] = r.gather(id, next, hosts, r.cursors[next.allowed], sample)
+		}
+		if len(r.candidates) == 0 {
+			rep.cramped = !r.searchVacancies(id, next)
+		}
 	}
 	if len(r.candidates) > 0 {
 		return clearance{host: r.best(next)}
@@ -93,19 +89,16 @@ func (r *run) choose(id podID) clearance {
 	return r.leastHarm(id, next, hosts)
 }
 
-// gather adds hosts that fit to the candidates, going round from start. Once there
-// is a candidate it stops after so many hosts that are up. It returns where it stopped.
-func (r *run) gather(id podID, next *recipe, hosts []hostID, start, enough int) int {
+// gather adds hosts that fit to the candidates, going round from start until it has
+// tried so many that are up. It returns where it stopped.
+func (r *run) gather(id podID, next *recipe, hosts []hostID, start, tries int) int {
 	at := start
-	for range hosts {
-		if enough <= 0 && len(r.candidates) > 0 {
-			break
-		}
+	for i := 0; i < len(hosts) && tries > 0; i++ {
 		if at++; at >= len(hosts) {
 			at = 0
 		}
 		if h := hosts[at]; r.up[h] && next.allowed.has[h] {
-			enough--
+			tries--
 			if rule, _ := r.misfit(id, next, h); rule == Fits {
 				r.candidates = append(r.candidates, h)
 			}
@@ -134,10 +127,8 @@ func (r *run) misfit(id podID, next *recipe, h hostID) (Rule, string) {
 	if !r.replicas[id].renewed {
 		k = r.podOf(id).cost
 	}
-	for i := range k.needs {
-		if a := &k.needs[i]; a.index < 0 || r.free[a.index][h] < a.n {
-			return Resources, string(a.name)
-		}
+	if lack := r.lacks(h, k); lack != "" {
+		return Resources, string(lack)
 	}
 	for i := range r.hard {
 		if t := &r.tallies[i]; !t.admits(t.domain[h]) {
@@ -148,6 +139,16 @@ func (r *run) misfit(id podID, next *recipe, h hostID) (Rule, string) {
 		return HostPort, ""
 	}
 	return Fits, ""
+}
+
+// lacks names a resource of which the host has too little, or is "".
+func (r *run) lacks(h hostID, k *cost) corev1.ResourceName {
+	for i := range k.needs {
+		if a := &k.needs[i]; a.index < 0 || r.free[a.index][h] < a.n {
+			return a.name
+		}
+	}
+	return ""
 }
 
 func (r *run) portTaken(ports []corev1.ContainerPort, h hostID) bool {
@@ -162,76 +163,4 @@ func (r *run) portTaken(ports []corev1.ContainerPort, h hostID) bool {
 		}
 	}
 	return false
-}
-
-func (t *tally) admits(domain int32) bool {
-	switch {
-	case domain < 0:
-		return t.rule == AntiAffinity
-	case t.rule == AntiAffinity:
-		return t.count[domain] == 0
-	case t.rule == Affinity: // The first of a group that wants to be together may go anywhere.
-		return t.count[domain] > 0 || t.self && len(t.occupied) == 0
-	}
-	return t.count[domain]+one(t.self)-t.least <= t.maxSkew
-}
-
-// survey counts the pods that a replica's hard rules are about, and returns a digest.
-func (r *run) survey(id podID, next *recipe) (digest uint32) {
-	r.hard = 0
-	for _, terms := range [2][]*term{next.hard, r.podOf(id).averse} {
-		for _, t := range terms {
-			digest = digest*31 + r.count(r.hard, t)
-			r.hard++
-		}
-	}
-	return digest
-}
-
-// count fills the nth tally.
-func (r *run) count(nth int, of *term) (digest uint32) {
-	if nth == len(r.tallies) {
-		r.tallies = append(r.tallies, tally{count: make([]int32, len(r.hosts))})
-	}
-	t := &r.tallies[nth]
-	for _, d := range t.occupied {
-		t.count[d] = 0
-	}
-	t.term, t.occupied = of, t.occupied[:0]
-	for id := range r.each(of.pods) {
-		rep := &r.replicas[id]
-		if rep.phase < starting || rep.host == nowhere || of.scope != nil && !r.counts(of, rep.host) {
-			continue
-		}
-		if d := of.domain[rep.host]; d >= 0 {
-			if t.count[d]++; t.count[d] == 1 {
-				t.occupied = append(t.occupied, d)
-			}
-			digest = digest*16777619 + uint32(d) + 1
-		}
-	}
-	if of.scope != nil {
-		t.least = r.least(t)
-		digest += uint32(t.least) << 16
-	}
-	return digest
-}
-
-func (r *run) counts(t *term, h hostID) bool {
-	return t.scope.has[h] && r.up[h] && (!t.skipsCordoned || !r.cordoned[h])
-}
-
-func (r *run) least(t *tally) int32 {
-	if len(t.occupied) == 0 || len(t.occupied) < int(t.minDomains) {
-		return 0
-	}
-	least := t.count[t.occupied[0]]
-	for _, hosts := range t.scope.by(t.topology) {
-		if n := t.count[t.domain[hosts[0]]]; n > 0 {
-			least = min(least, n)
-		} else if slices.ContainsFunc(hosts, func(h hostID) bool { return r.counts(t.term, h) }) {
-			return 0
-		}
-	}
-	return least
 }

@@ -42,6 +42,8 @@ type replica struct {
 	displaced, added, noted bool
 	// barred is a Pending pod that some rule outside the replay keeps off every node.
 	barred bool
+	// cramped is a pod that no host had the resources for, wherever its peers were.
+	cramped bool
 	// bounces counts how often in a row it has landed on a node being drained.
 	bounces uint8
 }
