@@ -90,7 +90,7 @@ func (m team) restored(phrases ...string) {
 
 const podTemplate = `selector: {matchLabels: {app: app}}, template: {metadata: {labels: {app: app}}, spec: {
   containers: [{name: app, image: "example.com/app:1", resources: {requests: {cpu: 10m}}}],
-  topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: app}}}]}}`
+  topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: app}}}]}}`
 
 const fluxLabels = `, labels: {kustomize.toolkit.fluxcd.io/name: app, kustomize.toolkit.fluxcd.io/namespace: flux-system}`
 

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -102,16 +101,8 @@ func (j *job) permitted(ctx context.Context) error {
 	if j.request.Grant(j.Change) == nil {
 		return model.Refuse("Its approval was given for other terms.")
 	}
-	if needed := j.site.Approvals.Needed; len(j.Approvers) < needed {
-		return model.Refuse("%s now needs %s.", j.Cluster, prose.Count(needed, "approver"))
-	}
-	if _, err := j.Gate.Admit(ctx, j.site.Cluster, j.Requester.ID, access.Requester); err != nil {
+	if err := j.Gate.Stands(ctx, j.site.Cluster, j.Requester, j.Approvers); err != nil {
 		return err
-	}
-	for _, approver := range j.Approvers {
-		if _, err := j.Gate.Admit(ctx, j.site.Cluster, approver.ID, access.Approver); err != nil {
-			return err
-		}
 	}
 	snap, err := j.site.Snapshot(ctx)
 	if err != nil {
