@@ -63,7 +63,7 @@ func overlapping(p *snapshot.Pod) model.Finding {
 		Code:    model.BudgetsOverlap,
 		Summary: fmt.Sprintf("Pod %s is under %d budgets, and the API evicts no such pod: %s.", p.Name, len(p.Budgets), prose.List(covers, 4)),
 		Do:      "Narrow the selectors so that each pod has one budget.", Avoid: "Loosening either budget changes nothing.",
-		Command: "kubectl -n " + p.Namespace + " get pdb -o wide",
+		Command: "kubectl -n " + word(p.Namespace) + " get pdb -o wide",
 	}
 }
 

@@ -178,9 +178,17 @@ func sometimes(f forecast.Frequency, runs int) string {
 func kubectl(verb string, ref model.Ref) string {
 	kind := cmp.Or(map[string]string{model.KindBudget: "pdb", model.KindAutoscaler: "hpa"}[ref.Kind], strings.ToLower(ref.Kind))
 	if ref.Namespace == "" {
-		return fmt.Sprintf("kubectl %s %s %s", verb, kind, ref.Name)
+		return fmt.Sprintf("kubectl %s %s %s", verb, word(kind), word(ref.Name))
 	}
-	return fmt.Sprintf("kubectl -n %s %s %s %s", ref.Namespace, verb, kind, ref.Name)
+	return fmt.Sprintf("kubectl -n %s %s %s %s", word(ref.Namespace), verb, word(kind), word(ref.Name))
+}
+
+// word quotes a name for a shell if it needs that. An owner reference can hold any text.
+func word(name string) string {
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-.") == "" {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }
 
 // firstOfEach keeps one unfinished pod of each workload and shape.

@@ -112,6 +112,7 @@ func TestOutages(t *testing.T) {
 		{"a busy runner", func(w *world) {
 			w.run("runner", 0).as("Runner").pods[0].Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 		}, "clear; unprotected outage runner", "means nothing to an upgrade"},
+		{"an owner's name stays one word in a command", func(w *world) { w.run("runner", 0).as("Runner").Name = "a;b'c" }, "clear; unprotected outage a;b'c", `describe runner 'a;b'\''c'`},
 		{"an ordered StatefulSet drained at once", func(w *world) { w.run("quorum", 0, 1, 2).as(model.KindStatefulSet); w.Pool.MaxSurge = "100%" },
 			"clear; unprotected outage quorum", "quorum to turn Ready"},
 		{"a Spot pool ignores budgets", func(w *world) {

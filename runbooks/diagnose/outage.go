@@ -43,7 +43,7 @@ func (e *exam) outages(r *forecast.Result) (findings []model.Finding) {
 			continue
 		}
 		f := model.Finding{
-			Code: model.BudgetSelectsNothing, Effect: model.Advice, Object: b.Ref(), Command: "kubectl -n " + b.Namespace + " get pods --show-labels",
+			Code: model.BudgetSelectsNothing, Effect: model.Advice, Object: b.Ref(), Command: "kubectl -n " + word(b.Namespace) + " get pods --show-labels",
 			Summary: fmt.Sprintf("Its selector (%s) matches no pod, so it blocks nothing and protects nothing.", selectorOf(b)),
 			Do:      "Correct the selector before the upgrade.",
 		}
