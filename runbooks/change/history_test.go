@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -221,7 +222,7 @@ func (h *history) judgeTheEnd() {
 	for _, e := range h.entries() {
 		if state := model.ChangeState(e.Outcome); state == model.ChangeRestored || state == model.ChangeSuperseded {
 			closings[e.Change]++
-			told = told || state == model.ChangeSuperseded
+			told = told || state == model.ChangeSuperseded && h.change(e.Change).Applied.IsZero()
 		}
 	}
 	for id, n := range closings {
@@ -229,10 +230,11 @@ func (h *history) judgeTheEnd() {
 	}
 	_, err := store.Get(h.store, (*store.Tx).Verify, "")
 	h.must(err)
-	h.expect(len(h.traces()) == 0, "left behind: %s", h.traces())
-	// Values whose write was never confirmed and whose marker has gone cannot be told from
-	// someone else's: this cluster has no managedFields. Sluice must then have said so.
-	if h.stripped && told && h.truth() == h.changed {
+	// A write that was never confirmed and whose marker has gone cannot be told from someone
+	// else's, hold and all: this cluster has no managedFields. Sluice must then have said so.
+	unknown := h.stripped && told
+	h.expect(len(h.traces()) == 0 || unknown && !strings.Contains(fmt.Sprint(h.traces()), "sluice"), "left behind: %s", h.traces())
+	if unknown && h.truth() == h.changed {
 		return
 	}
 	h.expect(h.truth() == h.outside && h.value() == h.outside, "the object ends with %s and its source with %s, want %s", h.value(), h.truth(), h.outside)

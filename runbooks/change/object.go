@@ -93,13 +93,13 @@ func selectorOf(live *cluster.Object) model.Value {
 
 func (o *object) marks(live *cluster.Object) bool { return live.Meta.Labels[keyChange] == o.Mark }
 
-// ours reports whether new values on the object are of this change's making. A marker
+// ours reports whether new values or a hold on the object are of this change's making. A marker
 // can be stripped, so the record and the server's note of who set them count too.
 func (o *object) ours(live *cluster.Object) bool {
 	if live.Meta.Labels[keyChange] != "" || o.markedOnly {
 		return o.marks(live)
 	}
-	return !o.Applied.IsZero() || slices.ContainsFunc(live.Owners(o.patch().Fields), func(owner model.FieldOwner) bool {
+	return !o.Applied.IsZero() || slices.ContainsFunc(live.Owners(slices.Concat(o.patch().Fields, o.fluxHold())), func(owner model.FieldOwner) bool {
 		return owner.Manager == cluster.FieldManager
 	})
 }
