@@ -39,6 +39,12 @@ func (p *pass) diagnose(ctx context.Context) error {
 		// Accepting a block that is already there would not move the drain.
 		return p.hold("block", "No temporary change can safely clear this block. Repair the cause and the run goes on, or defer it.")
 	}
+	for _, f := range forecasts {
+		// Not an approver's to accept: every promise on the card needs Sluice alive.
+		if !p.upgrading() && slices.ContainsFunc(f.Remaining, func(found model.Finding) bool { return found.Code == model.SluiceMoves }) {
+			return p.hold("stranded", "Sluice would not come back from the upgrade of %s, so it does not start it. Move Sluice to another pool, and the run goes on.", f.Pool)
+		}
+	}
 	switch wants, err := p.wants(forecasts); {
 	case err != nil:
 		return err

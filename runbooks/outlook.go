@@ -164,7 +164,7 @@ func (o outlook) ownPod(f *model.Forecast, to target) {
 		Summary: fmt.Sprintf("Sluice itself runs on %s. It will be evicted, and picks the run up when it is back.", pod.Node),
 	}
 	if slices.Contains(f.Stranded, ref) {
-		found.Effect, found.Do = model.MayBlock, "Move Sluice to another pool first."
+		found.Effect, found.Do = model.Blocks, "Move Sluice to another pool first."
 		found.Summary = fmt.Sprintf("Sluice itself runs on %s, and would not come back once evicted. Nothing would then stop the upgrade or restore a change.", pod.Node)
 	}
 	add(f, found)
