@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/sluice/sluice/internal/aks"
@@ -63,13 +62,13 @@ func (p *pass) send(ctx context.Context) error {
 	for _, c := range p.changes {
 		// Its own PUT would have resumed the pool before the room was made.
 		if pool.Halted() && c.State == model.ChangeActive && c.Fix.Kind == model.SetSurge && c.Fix.Subject == pool.Ref() {
-			pool.MaxSurge = strconv.Itoa(c.Fix.MaxSurge)
+			pool = pool.With(c.Fix.Patches[0])
 		}
 	}
 	switch {
 	case p.run.Operation.Image == "":
 		return p.site.Azure.Upgrade(ctx, pool, p.run.Scope.Version)
-	case pool.MaxSurge != p.pool.MaxSurge:
+	case pool.MaxSurge != p.pool.MaxSurge || pool.MaxUnavailable != p.pool.MaxUnavailable:
 		return p.site.Azure.Upgrade(ctx, pool, pool.Version)
 	}
 	return p.site.Azure.UpgradeImage(ctx, pool)

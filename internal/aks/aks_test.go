@@ -131,7 +131,7 @@ func TestSetSurgeNeverResumesAnUpgrade(t *testing.T) {
 				sent = fmt.Sprint(r.Header["if-match"], string(body)) //nolint:staticcheck // The SDK's own spelling.
 			}
 			fmt.Fprint(w, pool(c.now))
-		})[0].SetSurge(t.Context(), model.Pool{Name: "p", State: c.seen, ETag: "7"}, "3")
+		})[0].SetSurge(t.Context(), model.Pool{Name: "p", State: c.seen, ETag: "7", MaxSurge: "3"})
 		if !errors.Is(err, c.want) || (sent != "") != (c.want == nil) {
 			t.Errorf("seen %s, now %s: %v, and sent %s", c.seen, c.now, err, sent)
 		}

@@ -58,30 +58,34 @@ func (c *Client) Offer(ctx context.Context, pool string) (Offer, error) {
 
 // Upgrade starts or resumes a pool's upgrade and returns at once. It fails with
 // ErrBusy unless the pool is still as it was when seen was read. It sends seen's
-// MaxSurge too, since a halted pool can be given a new one in no other way.
+// surge settings too, since a halted pool can be given new ones in no other way.
 func (c *Client) Upgrade(ctx context.Context, seen model.Pool, version string) error {
 	return c.put(ctx, "upgrade pool "+seen.Name, seen, func(p *properties) {
 		p.OrchestratorVersion = &version
-		setSurge(p, seen.MaxSurge)
+		setSurge(p, seen)
 	})
 }
 
-// SetSurge changes a pool's maxSurge, and returns at once; "" unsets it. It fails
+// SetSurge sends seen's MaxSurge and MaxUnavailable, and returns at once. It fails
 // with ErrHalted on a pool whose upgrade it would resume, and with ErrBusy on one
 // that has an operation running or is no longer as it was when seen was read.
-func (c *Client) SetSurge(ctx context.Context, seen model.Pool, maxSurge string) error {
+func (c *Client) SetSurge(ctx context.Context, seen model.Pool) error {
 	doing := "set maxSurge on pool " + seen.Name
 	if seen.Halted() {
 		return fmt.Errorf("%s: %w", doing, ErrHalted)
 	}
-	return c.put(ctx, doing, seen, func(p *properties) { setSurge(p, maxSurge) })
+	return c.put(ctx, doing, seen, func(p *properties) { setSurge(p, seen) })
 }
 
-func setSurge(p *properties, maxSurge string) {
-	p.UpgradeSettings = new(value(p.UpgradeSettings))
-	if p.UpgradeSettings.MaxSurge = nil; maxSurge != "" {
-		p.UpgradeSettings.MaxSurge = &maxSurge
+func setSurge(p *properties, to model.Pool) {
+	optional := func(setting string) *string {
+		if setting == "" {
+			return nil
+		}
+		return &setting
 	}
+	p.UpgradeSettings = new(value(p.UpgradeSettings))
+	p.UpgradeSettings.MaxSurge, p.UpgradeSettings.MaxUnavailable = optional(to.MaxSurge), optional(to.MaxUnavailable)
 }
 
 type properties = armcontainerservice.ManagedClusterAgentPoolProfileProperties

@@ -56,6 +56,37 @@ type Autoscale struct {
 // Ref names the pool in findings and changes.
 func (p Pool) Ref() Ref { return Ref{Kind: KindAgentPool, Name: p.Name} }
 
+// The upgrade settings that a change can set.
+const (
+	SettingSurge       = "maxSurge"
+	SettingUnavailable = "maxUnavailable"
+)
+
+func (p *Pool) setting(name string) *string {
+	if name == SettingUnavailable {
+		return &p.MaxUnavailable
+	}
+	return &p.MaxSurge
+}
+
+// Setting returns one of those settings, by the path of its field in a patch.
+func (p Pool) Setting(path ...string) Value {
+	if value := *p.setting(path[len(path)-1]); value != "" {
+		return Text(value)
+	}
+	return Absent
+}
+
+// With returns the pool with a patch's new settings.
+func (p Pool) With(patch Patch) Pool {
+	for _, f := range patch.Fields {
+		if *p.setting(f.Name()) = ""; f.New != Absent {
+			*p.setting(f.Name()) = f.New.String()
+		}
+	}
+	return p
+}
+
 // Busy reports whether an operation is running on the pool.
 func (p Pool) Busy() bool { return p.State != "Succeeded" && !p.Halted() }
 

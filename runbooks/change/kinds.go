@@ -59,7 +59,7 @@ var kinds = map[model.FixKind]kind{
 		sound:  moreQuota, safe: safeToRaiseQuota, within: littleQuota, turn: afterReplicas,
 	},
 	model.SetSurge: {
-		fields: map[string][]string{model.KindAgentPool: {"maxSurge"}},
+		fields: map[string][]string{model.KindAgentPool: {model.SettingSurge, model.SettingUnavailable}},
 		sound:  func(model.Field) error { return nil }, safe: safeToSurge, within: littleSurge, outside: roomToSurge, turn: last,
 	},
 }

@@ -18,13 +18,6 @@ const azureTimeout = 30 * time.Second
 // change is its only undo record. Any PUT resumes a halted pool, so none is sent to one.
 type pool struct{ *job }
 
-func surgeOf(p model.Pool) model.Value {
-	if p.MaxSurge == "" {
-		return model.Absent
-	}
-	return model.Text(p.MaxSurge)
-}
-
 func (p *pool) read(ctx context.Context) (model.Pool, standing, error) {
 	// A list, since a 404 for one pool does not say that it is the pool that has gone.
 	pools, err := p.site.Azure.Pools(ctx)
@@ -32,7 +25,7 @@ func (p *pool) read(ctx context.Context) (model.Pool, standing, error) {
 	if i < 0 {
 		return model.Pool{}, gone, err
 	}
-	return pools[i], standingOf(p.patch(), func(...string) model.Value { return surgeOf(pools[i]) }), nil
+	return pools[i], standingOf(p.patch(), pools[i].Setting), nil
 }
 
 func (p *pool) apply(ctx context.Context, permit func() error) error {
@@ -59,11 +52,7 @@ func (p *pool) apply(ctx context.Context, permit func() error) error {
 
 // put sends a setting, and leaves it to the next look to see that it took.
 func (p *pool) put(ctx context.Context, live model.Pool, to model.Patch) error {
-	var setting string
-	if value := to.Fields[0].New; value != model.Absent {
-		setting = value.String()
-	}
-	if err := p.site.Azure.SetSurge(ctx, live, setting); err != nil && !errors.Is(err, aks.ErrBusy) {
+	if err := p.site.Azure.SetSurge(ctx, live.With(to)); err != nil && !errors.Is(err, aks.ErrBusy) {
 		return err
 	}
 	return waitFor("AKS has yet to take the setting on pool %s.", live.Name)

@@ -143,17 +143,21 @@ func (p Preparer) prepareSurge(ctx context.Context, snap *snapshot.Snapshot, fix
 	if err != nil {
 		return fix, err
 	}
-	surge := model.Field{Path: []string{"spec", "maxSurge"}, Old: surgeOf(pool), New: model.Text(strconv.Itoa(fix.MaxSurge))}
-	fix.Patches = []model.Patch{{Object: pool.Ref(), Fields: []model.Field{surge}}}
-	switch {
-	case surge.Old == surge.New:
+	set := func(name string, n int) model.Field {
+		return model.Field{Path: []string{"spec", name}, Old: pool.Setting(name), New: model.Text(strconv.Itoa(n))}
+	}
+	fields := []model.Field{set(model.SettingSurge, fix.MaxSurge)}
+	if strings.Trim(pool.MaxUnavailable, "0%") != "" { // AKS takes one or the other.
+		fields = append(fields, set(model.SettingUnavailable, 0))
+	}
+	fix.Patches = []model.Patch{{Object: pool.Ref(), Fields: fields}}
+	switch surge := fields[0]; {
+	case surge.Old == surge.New && len(fields) == 1:
 		return fix, model.Refuse("Pool %s already has maxSurge: %d.", pool.Name, fix.MaxSurge)
 	case pool.Terraform:
 		return fix, model.Refuse("Terraform manages pool %s. Merge upgrade_settings { max_surge = %s } there, and apply it.", pool.Name, string(surge.New))
 	case pool.Spot:
 		return fix, model.Refuse("Pool %s runs Spot nodes, which take no surge.", pool.Name)
-	case strings.Trim(pool.MaxUnavailable, "0%") != "":
-		return fix, model.Refuse("Pool %s has maxUnavailable: %s, and AKS allows no surge beside that. Set maxSurge: %d and maxUnavailable: 0 on the pool yourself.", pool.Name, pool.MaxUnavailable, fix.MaxSurge)
 	case pool.Busy():
 		return fix, model.Refuse("Pool %s is %s, and takes no setting until that ends.", pool.Name, pool.State)
 	case pool.Halted() && fix.ByName:
