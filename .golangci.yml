@@ -6,7 +6,7 @@ linters:
   enable: [bodyclose, depguard, errorlint, gocritic, godot, misspell, nilerr, revive, sloglint, unconvert, usetesting]
   settings:
     errcheck:
-      exclude-functions: [(io.Closer).Close, (*os.File).Close, (*github.com/sluice/sluice/store.Store).Close, (net.Listener).Close, (*github.com/gorilla/websocket.Conn).Close, os.RemoveAll, fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+      exclude-functions: [(io.Closer).Close, (*archive/zip.ReadCloser).Close, (*go.etcd.io/bbolt.DB).Close, (*os.File).Close, (*github.com/sluice/sluice/store.Store).Close, (net.Listener).Close, (*github.com/gorilla/websocket.Conn).Close, os.RemoveAll, fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     # Imports run down this list only. Each rule keeps a layer from all those below it.
     depguard:
       rules:

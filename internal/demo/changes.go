@@ -149,12 +149,3 @@ var crash = Scenario{
 		s.AsItWas("100%")
 	},
 }
-
-// launchBot starts the bot, and does not wait for it to reach Slack.
-func (s *Stage) launchBot() chan error {
-	ctx, cancel := context.WithCancel(s.ctx)
-	file, ended := s.ConfigFile(), make(chan error, 1)
-	go func() { ended <- s.Serve(ctx, file, s.DataDir) }()
-	s.stopBot = func() error { cancel(); return <-ended }
-	return ended
-}

@@ -147,12 +147,18 @@ func (s *Stage) ConfigFile() string {
 
 // StartBot starts the bot and waits until it is connected to Slack.
 func (s *Stage) StartBot() {
+	ended := s.launchBot()
+	s.Until("the bot connects", func() bool { return s.Slack.Connected() || len(ended) > 0 })
+	s.Expect(len(ended) == 0, "the bot did not start")
+}
+
+// launchBot starts the bot, and does not wait for it to reach Slack.
+func (s *Stage) launchBot() chan error {
 	ctx, cancel := context.WithCancel(s.ctx)
 	file, ended := s.ConfigFile(), make(chan error, 1)
 	go func() { ended <- s.Serve(ctx, file, s.DataDir) }()
 	s.stopBot = func() error { cancel(); return <-ended }
-	s.Until("the bot connects", func() bool { return s.Slack.Connected() || len(ended) > 0 })
-	s.Expect(len(ended) == 0, "the bot did not start")
+	return ended
 }
 
 // StopBot ends the bot. It gets no chance to restore anything.
