@@ -251,10 +251,18 @@ func (k *soak) rest() {
 // audit holds the record against what the clusters, the log and the channels show.
 func (k *soak) audit() {
 	log := k.bot.log.String()
-	out, _ := k.Terminal(commands.Output{JSON: true}, "audit", "limit=100000")
+	out, _ := k.Terminal(commands.Output{}, "audit", "export", "format=jsonl")
 	var entries []model.Entry
-	k.Must(json.Unmarshal([]byte(out), &entries))
-	slices.Reverse(entries)
+	for line := range strings.Lines(out) {
+		var exported struct {
+			Hash  string
+			Entry *model.Entry
+		}
+		if k.Must(json.Unmarshal([]byte(line), &exported)); exported.Entry != nil {
+			exported.Entry.Hash = exported.Hash
+			entries = append(entries, *exported.Entry)
+		}
+	}
 	for line := range strings.Lines(log) {
 		var logged struct{ Entry *model.Entry }
 		if json.Unmarshal([]byte(line), &logged) == nil && logged.Entry != nil {
