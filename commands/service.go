@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -70,7 +71,7 @@ type File struct {
 // Do carries out a call, and records it whatever comes of it.
 func (s *Service) Do(ctx context.Context, c Call) (reply Reply, err error) {
 	err = work.Safely(func() (err error) {
-		reply, err = s.do(ctx, &c)
+		reply, err = s.do(aks.Yield(ctx), &c)
 		return err
 	})
 	if err != nil && !model.Refused(err) {

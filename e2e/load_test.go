@@ -17,9 +17,9 @@ import (
 )
 
 // BenchmarkSlackLoad types 100 commands a second for 10 s at a bot with 50 clusters
-// and 20 open runs.
+// in 25 subscriptions, and 20 open runs.
 func BenchmarkSlackLoad(b *testing.B) {
-	const clusters, runs, commands = 50, 20, 1000
+	const clusters, subscriptions, runs, commands = 50, 25, 20, 1000
 	bot, versions := newProcess(b), []string{sandbox.From, sandbox.To}
 	name := func(i int) string { return fmt.Sprint("aks-load-", i) }
 	setUp := func(s *demo.Stage) {
@@ -30,6 +30,7 @@ func BenchmarkSlackLoad(b *testing.B) {
 			} else {
 				s.AddCluster(&fakeazure.Cluster{Name: name(i), Versions: versions, Pools: []*fakeazure.Pool{sandbox.NewPool(sandbox.Pool, "user", 3)}})
 			}
+			s.Config.Clusters[i+1].Subscription = fmt.Sprintf("00000000-0000-4000-8000-%012d", i%subscriptions)
 		}
 	}
 	play := func(s *demo.Stage) {

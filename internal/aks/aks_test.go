@@ -176,6 +176,22 @@ func TestFiftyOpenRunsStayInsideTheLimitAndLeaveRoomToAbort(t *testing.T) {
 	})
 }
 
+func TestAFloodOfCommandsLeavesARunItsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := clients(t, 1, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"value":[%s]}`, pool("Upgrading")) })[0]
+		var commands sync.WaitGroup
+		for range 200 {
+			commands.Go(func() { _, _ = c.Pools(Yield(t.Context())) })
+		}
+		synctest.Wait()
+		asked := time.Now()
+		if _, err := c.Pools(t.Context()); err != nil || time.Since(asked) > 15*time.Second {
+			t.Errorf("the run's read waited %s: %v", time.Since(asked), err)
+		}
+		commands.Wait()
+	})
+}
+
 func TestAThrottleIsWaitedOutButHoldsUpNoAbort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reads := 0

@@ -2,6 +2,7 @@ package aks
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -46,8 +47,8 @@ func (p *pace) Do(r *policy.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("throttled by Azure until %s", until.(time.Time).UTC().Format("15:04:05 UTC"))
 	}
 	if read {
-		if err := p.reads.Wait(r.Raw().Context()); err != nil {
-			return nil, fmt.Errorf("waiting for a turn inside Azure's rate limit: %w", err)
+		if err := p.turn(r.Raw().Context()); err != nil {
+			return nil, err
 		}
 	}
 	reply, err := r.Next()
@@ -56,6 +57,27 @@ func (p *pace) Do(r *policy.Request) (*http.Response, error) {
 		p.held.Store(bucket, time.Now().Add(time.Duration(max(seconds, 1))*time.Second))
 	}
 	return reply, err
+}
+
+// longestQueue is how far ahead commands may book reads.
+const longestQueue = 10 * time.Second
+
+type yielding struct{}
+
+// Yield marks a command's reads. They fail at once behind a long queue, so that no
+// flood of commands can keep a run from the read that its abort needs.
+func Yield(ctx context.Context) context.Context { return context.WithValue(ctx, yielding{}, true) }
+
+func (p *pace) turn(ctx context.Context) error {
+	if ctx.Value(yielding{}) != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, longestQueue) // Wait does not begin what would end later.
+		defer cancel()
+	}
+	if p.reads.Wait(ctx) != nil {
+		return errors.New("too many reads are waiting for a turn inside Azure's rate limit")
+	}
+	return nil
 }
 
 // Spare reports whether the subscription has reads to spare for routine work.

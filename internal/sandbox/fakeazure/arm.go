@@ -12,7 +12,7 @@ import (
 )
 
 // ARM compares paths without case.
-var route = regexp.MustCompile(`(?i)^/subscriptions/` + Subscription +
+var route = regexp.MustCompile(`(?i)^/subscriptions/[^/]+` +
 	`/resourceGroups/([^/]+)/providers/Microsoft\.ContainerService/managedClusters/([^/]+)(?:/agentPools/([^/]+))?(/.+)?$`)
 
 type reply struct {

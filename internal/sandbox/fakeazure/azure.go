@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/sandbox/upgrader"
 )
 
-// The stand-in's one subscription and the token that it accepts.
+// The stand-in's usual subscription, and the token that it accepts.
 const (
 	Subscription = "00000000-0000-4000-8000-000000000001"
 	Token        = "sandbox-arm-token"
@@ -28,7 +28,7 @@ const (
 // LatestImage is the node image that an image upgrade goes to.
 const LatestImage = "AKSUbuntu-2204gen2containerd-202608.06.0"
 
-// Azure is one subscription.
+// Azure answers alike for every subscription.
 type Azure struct {
 	mu         sync.Mutex
 	clusters   []*Cluster

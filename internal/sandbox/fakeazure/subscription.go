@@ -39,7 +39,7 @@ type object = map[string]any
 
 func collection(items ...object) reply { return reply{http.StatusOK, object{"value": items}} }
 
-var capacityRoute = regexp.MustCompile(`(?i)^(?:/subscriptions/` + Subscription + `/providers/Microsoft\.Compute/(?:(skus)|locations/` + Region + `/(usages))|` + network + `/usages)$`)
+var capacityRoute = regexp.MustCompile(`(?i)^(?:/subscriptions/[^/]+/providers/Microsoft\.Compute/(?:(skus)|locations/` + Region + `/(usages))|` + network + `/usages)$`)
 
 // capacity answers the reads of sizes, quota and addresses.
 func (a *Azure) capacity(parts []string) reply {
