@@ -254,14 +254,9 @@ func (k *soak) audit() {
 	out, _ := k.Terminal(commands.Output{}, "audit", "export", "format=jsonl")
 	var entries []model.Entry
 	for line := range strings.Lines(out) {
-		var exported struct {
-			Hash  string
-			Entry *model.Entry
-		}
-		if k.Must(json.Unmarshal([]byte(line), &exported)); exported.Entry != nil {
-			exported.Entry.Hash = exported.Hash
-			entries = append(entries, *exported.Entry)
-		}
+		var e model.Entry
+		k.Must(json.Unmarshal([]byte(line), &e))
+		entries = append(entries, e)
 	}
 	for line := range strings.Lines(log) {
 		var logged struct{ Entry *model.Entry }
