@@ -20,6 +20,8 @@ import (
 type team struct {
 	*demo.Stage
 	kubeconfig, namespace string
+	// seen holds the approval cards that the team has already looked at.
+	seen map[string]bool
 }
 
 func (m team) try(stdin string, args ...string) (string, error) {
@@ -69,8 +71,15 @@ func (m team) ask(kind, value string) string {
 	return m.Type(sandbox.OnCall, fmt.Sprintf("change %s %s %s/app %s", sandbox.Cluster, kind, m.namespace, value))
 }
 
-func (m team) card(phrases ...string) fakeslack.Message {
-	return m.Request(append(phrases, m.namespace+"/app")...)
+// card waits for a new approval card. One that was answered keeps its buttons until
+// it is redrawn.
+func (m team) card(phrases ...string) (card fakeslack.Message) {
+	m.Until("a new card is posted", func() bool {
+		card = m.Request(append(phrases, m.namespace+"/app")...)
+		return !m.seen[card.TS]
+	})
+	m.seen[card.TS] = true
+	return card
 }
 
 // change has a change approved on a card that says the phrases, and returns the
@@ -119,7 +128,7 @@ func TestTrapsOfTemporaryChanges(t *testing.T) {
 						t.Fatal(failure)
 					}
 				}()
-				m := team{s, plane.KubeconfigFile, fmt.Sprintf("team-%c", 'a'+i)}
+				m := team{s, plane.KubeconfigFile, fmt.Sprintf("team-%c", 'a'+i), map[string]bool{}}
 				m.kubectl("", "create", "namespace", m.namespace)
 				trap.play(t, m)
 			})

@@ -203,7 +203,7 @@ var changeTraps = []struct {
 	{"markers alone restore values, holds and owners", func(t *testing.T, m team) {
 		m.strictBudget(fluxLabels)
 		m.change("relax-budget", "2")
-		other := team{m.Stage, m.kubeconfig, "default"}
+		other := team{m.Stage, m.kubeconfig, "default", m.seen}
 		other.apply(deploymentOf(1, fluxLabels))
 		other.change("scale", "2")
 		m.StopBot()

@@ -47,7 +47,7 @@ func TestAHoldIsLiftedThoughItsWriteWasNeverConfirmedAndItsMarkerIsGone(t *testi
 			s.Must(os.WriteFile(s.Kubeconfig, (&kube.Client{URL: proxy.URL}).Kubeconfig(), 0o600))
 		},
 		Play: func(s *demo.Stage) {
-			m := team{s, plane.KubeconfigFile, "default"}
+			m := team{s, plane.KubeconfigFile, "default", map[string]bool{}}
 			m.apply(deploymentOf(3, fluxLabels))
 			m.ask("scale", "4")
 			m.Approve(m.card("is held off"))
