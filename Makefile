@@ -1,6 +1,8 @@
 # Outside programs come from conda-forge, by way of micromamba, into a cache of their own.
 TOOLS ?= $(HOME)/.cache/sluice/tools
 export SLUICE_TOOLS := $(TOOLS)/bin
+# The linter caches findings by content, with their paths, so a cache shared by two checkouts blames the wrong one.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint
 
 .PHONY: build test lint race e2e bench tools
 
