@@ -27,7 +27,7 @@ func (p *pass) clear(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	behind, busy := compare(plane.Version, p.run.Scope.Version) < 0, slices.IndexFunc(p.pools, model.Pool.Busy)
+	behind, busy := model.CompareVersions(plane.Version, p.run.Scope.Version) < 0, slices.IndexFunc(p.pools, model.Pool.Busy)
 	if behind || plane.Busy() || busy >= 0 {
 		p.run.Examined = time.Time{} // What is waited for here changes the cluster.
 	}

@@ -13,7 +13,7 @@ import (
 // ControlPlaneFirst returns the step that a person must take before pools can go to
 // the version, then what stands in its way. It is empty if there is no such step.
 func ControlPlaneFirst(ctx context.Context, site *fleet.Site, plane model.ControlPlane, version string) []model.Finding {
-	if compare(plane.Version, version) >= 0 {
+	if model.CompareVersions(plane.Version, version) >= 0 {
 		return nil
 	}
 	step := model.Finding{
@@ -25,7 +25,7 @@ func ControlPlaneFirst(ctx context.Context, site *fleet.Site, plane model.Contro
 		step.Do = fmt.Sprintf("Turn off auto-upgrade channel %s, or AKS will refuse. %s", plane.AutoUpgrade, step.Do)
 	}
 	found := []model.Finding{step}
-	if minor(plane.Version) == minor(version) {
+	if model.Minor(plane.Version) == model.Minor(version) {
 		return found
 	}
 	apis, err := site.Kube.DeprecatedAPIs(ctx)
@@ -39,7 +39,7 @@ func ControlPlaneFirst(ctx context.Context, site *fleet.Site, plane model.Contro
 			Do:      "Find the caller in the audit log by the annotation k8s.io/removed-release, and update it.",
 			Avoid:   "Do not force the upgrade: that also ignores every budget.",
 		}
-		if api.RemovedIn != "" && minor(api.RemovedIn) <= minor(version) && !slices.Contains(found, f) {
+		if api.RemovedIn != "" && model.Minor(api.RemovedIn) <= model.Minor(version) && !slices.Contains(found, f) {
 			found = append(found, f)
 		}
 	}

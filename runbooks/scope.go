@@ -58,7 +58,7 @@ func (p *pass) scope(ctx context.Context) error {
 	switch {
 	case to.image != "" && slices.ContainsFunc(nodes, func(n *snapshot.Node) bool { return n.Version() != p.pool.Version }):
 		return p.giveWay("Pool %s has an unfinished upgrade to %s, which a new image would resume. Finish that first.", p.pool.Name, p.pool.Version)
-	case to.image == "" && compare(p.pool.Version, to.version) > 0:
+	case to.image == "" && model.CompareVersions(p.pool.Version, to.version) > 0:
 		return p.close(model.Decision{Outcome: model.GivenUp, Reason: fmt.Sprintf("Pool %s has since gone on to %s.", p.pool.Name, p.pool.Version)})
 	case p.finished():
 		return p.next(model.StepValidate, p.pool.Name+" is already on the target.")

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
@@ -72,7 +70,7 @@ func (o Offers) Targets() []string {
 		ready = append(ready, o.each[p.Name].Versions...)
 	}
 	newest := func(versions []string) []string {
-		return slices.SortedFunc(slices.Values(versions), func(a, b string) int { return compare(b, a) })
+		return slices.SortedFunc(slices.Values(versions), func(a, b string) int { return model.CompareVersions(b, a) })
 	}
 	var targets []string
 	for _, t := range slices.Concat(heading, newest(ready), newest(o.ahead), []string{model.NodeImage}) {
@@ -126,16 +124,16 @@ func (o Offers) poolsFor(target string) (pools []model.Pool, passed error) {
 			passed = model.Refuse("Pool %s already has the latest node image, %s.", p.Name, p.NodeImage)
 		case target == model.NodeImage, target == p.Version && unfinished, slices.Contains(o.each[p.Name].Versions, target):
 			pools = append(pools, p)
-		case minor(target) == 0:
+		case model.Minor(target) == 0:
 			return nil, errNotOffered
 		case strings.HasPrefix(p.Version+".", target+"."):
 			passed = model.Refuse("Pool %s is already on %s.", p.Name, p.Version)
-		case compare(target, p.Version) < 0:
+		case model.CompareVersions(target, p.Version) < 0:
 			passed = model.Refuse("Pool %s is on %s, so %s would be a downgrade, and AKS has none. Make a new pool on that version instead.", p.Name, p.Version, target)
-		case slices.Contains(o.ahead, target) && (p.Version == o.Plane.Version || minor(target) <= minor(p.Version)+1):
+		case slices.Contains(o.ahead, target) && (p.Version == o.Plane.Version || model.Minor(target) <= model.Minor(p.Version)+1):
 			pools = append(pools, p)
-		case minor(target) > minor(p.Version)+1:
-			return nil, model.Refuse("Pool %s is on %s, so %s would skip a minor version. Go to 1.%d first.", p.Name, p.Version, target, minor(p.Version)+1)
+		case model.Minor(target) > model.Minor(p.Version)+1:
+			return nil, model.Refuse("Pool %s is on %s, so %s would skip a minor version. Go to 1.%d first.", p.Name, p.Version, target, model.Minor(p.Version)+1)
 		default:
 			return nil, errNotOffered
 		}
@@ -145,13 +143,3 @@ func (o Offers) poolsFor(target string) (pools []model.Pool, passed error) {
 	}
 	return nil, cmp.Or(passed, model.Refuse("The cluster has no pool."))
 }
-
-// parse gives 0.0 for what is no version.
-func parse(v string) *version.Version {
-	parsed, _ := version.ParseGeneric(v)
-	return cmp.Or(parsed, version.MajorMinor(0, 0))
-}
-
-func minor(v string) uint { return parse(v).Minor() }
-
-func compare(a, b string) int { return slices.Compare(parse(a).Components(), parse(b).Components()) }

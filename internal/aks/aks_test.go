@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -17,6 +18,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/model"
@@ -34,11 +37,11 @@ func (serve inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply, nil
 }
 
-// echo gives tokens that name their scope, and that have as good as expired.
-type echo struct{}
+// echo gives tokens that name their scope, and that last that long.
+type echo time.Duration
 
-func (echo) GetToken(_ context.Context, o policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	return azcore.AccessToken{Token: o.Scopes[0], ExpiresOn: time.Now().Add(time.Minute)}, nil
+func (e echo) GetToken(_ context.Context, o policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	return azcore.AccessToken{Token: o.Scopes[0], ExpiresOn: time.Now().Add(time.Duration(e))}, nil
 }
 
 // clients returns n clusters of one subscription, at the default pace.
@@ -48,7 +51,7 @@ func clients(t *testing.T, n int, arm inProcess) (all []*Client) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	account.credential = echo{}
+	account.credential = echo(time.Minute)
 	for i := range n {
 		c, err := account.Cluster(&config.Cluster{Subscription: "s", ResourceGroup: "g", Name: fmt.Sprint("c", i)})
 		if err != nil {
@@ -82,6 +85,8 @@ func TestEveryKnownErrorHasAPlainDiagnosis(t *testing.T) {
 		"OperationNotAllowed: Another operation (Scaling) is in progress":                                                    "waits for it",
 		"OperationNotAllowed: there's an in-progress update":                                                                 "waits for it",
 		"OperationNotAllowed: The cluster is in a stopped state":                                                             "Start it first",
+		"OperationNotAllowed: Operation is not allowed because there's an in progress update node pool operation":            "waits for it",
+		"OperationNotAllowed: exceeding approved Cores quota. Current Limit: 10, Current Usage: 8, Additional Required: 4":   "needs 4 vCPUs, and 8 of 10",
 		"EtagMismatch: x":                  "waits for it",
 		"AKSOperationPreempted: x":         "took over",
 		"AKSOperationPreemptedByDelete: x": "deleted the pool",
@@ -108,6 +113,7 @@ func TestOnlyANoThatWillStayNoIsARefusal(t *testing.T) {
 		{409, `{"code":"OperationNotAllowed","message":"Another operation (Scaling) is in progress"}`, false, true},
 		{409, `{"code":"OperationNotAllowed","message":"The cluster is stopped"}`, true, false},
 		{409, `{"error":{"code":"QuotaExceeded","message":"x"}}`, true, false},
+		{409, `{"code":"OperationNotAllowed","message":"Current Limit: 10, Current Usage: 8, Additional Required: 4"}`, true, false},
 		{412, `{}`, false, true},
 		{429, `{"code":"Throttled"}`, false, false},
 		{502, `<html>`, false, false},
@@ -116,6 +122,26 @@ func TestOnlyANoThatWillStayNoIsARefusal(t *testing.T) {
 		if err == nil || model.Refused(err) != c.refused || errors.Is(err, ErrBusy) != c.busy || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%d %s gave %v", c.status, c.body, err)
 		}
+	}
+}
+
+func TestTheCauseIsFoundInAnErrorsDetails(t *testing.T) {
+	_, err := clients(t, 1, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":{"code":"BadRequest","message":"See details.","details":[{"code":"SubnetIsFull","message":"x"}]}}`, http.StatusBadRequest)
+	})[0].Pools(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "no addresses left") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFailedSignInIsOneLine(t *testing.T) {
+	reply, _ := inProcess(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":"invalid_client","error_description":"AADSTS7000222: The client secret has expired.\r\nTrace ID: 1"}`, http.StatusUnauthorized)
+	}).RoundTrip(httptest.NewRequest(http.MethodPost, "http://127.0.0.1/token", nil))
+	defer reply.Body.Close()
+	err := explain("read pool p", &azidentity.AuthenticationFailedError{RawResponse: reply})
+	if said := err.Error(); model.Refused(err) || strings.Contains(said, "\n") || !strings.Contains(said, "Sluice's credential") || !strings.Contains(said, "secret has expired") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -301,6 +327,30 @@ func TestAnEntraClusterIsReachedWithItsOwnTokenEvenWhileARMIsDown(t *testing.T) 
 	}
 	if _, err := c.APIServer(); err == nil {
 		t.Error("an ARM token would have been sent to the cluster")
+	}
+}
+
+func TestARotatedCAIsPickedUpBeforeTheTokenExpires(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	ca, _, _ := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	c := clients(t, 1, func(w http.ResponseWriter, _ *http.Request) {
+		file, _ := json.Marshal((&kube.Client{URL: server.URL, CA: ca}).Kubeconfig())
+		fmt.Fprintf(w, `{"kubeconfigs":[{"value":%s}]}`, file)
+		ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	})[0]
+	c.credential = echo(24 * time.Hour)
+	cfg, _ := c.APIServer()
+	for try, works := range []bool{false, true} {
+		reply, err := (&http.Client{Transport: cfg.Transport}).Get(cfg.Host)
+		if err == nil {
+			reply.Body.Close()
+		}
+		if (err == nil) != works {
+			t.Errorf("try %d: %v", try, err)
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ func (c *Client) ControlPlane(ctx context.Context) (model.ControlPlane, error) {
 	}
 	p := value(reply.Properties)
 	plane := model.ControlPlane{
-		Name: c.name, Region: value(reply.Location), State: value(p.ProvisioningState),
+		Name: c.name, Region: value(reply.Location), State: stateOf(p.ProvisioningState),
 		Version: cmp.Or(value(p.CurrentKubernetesVersion), value(p.KubernetesVersion)),
 		Stopped: value(value(p.PowerState).Code) == armcontainerservice.CodeStopped,
 	}
@@ -29,23 +29,16 @@ func (c *Client) ControlPlane(ctx context.Context) (model.ControlPlane, error) {
 		plane.AutoUpgrade = string(channel)
 	}
 	network := value(p.NetworkProfile)
-	if value(network.NetworkPlugin) != armcontainerservice.NetworkPluginAzure || network.NetworkPluginMode != nil {
+	switch plugin := value(network.NetworkPlugin); {
+	case plugin == armcontainerservice.NetworkPluginNone:
+		plane.OwnCNI = true
+	case plugin != armcontainerservice.NetworkPluginAzure, value(network.NetworkPluginMode) == armcontainerservice.NetworkPluginModeOverlay:
 		plane.PodRange = cmp.Or(value(network.PodCidr), "10.244.0.0/16")
 	}
 	if override := value(value(p.UpgradeSettings).OverrideSettings); value(override.ForceUpgrade) {
 		plane.ForcedUntil = value(override.Until)
 	}
 	return plane, nil
-}
-
-// ControlPlaneOffer lists the versions that AKS will upgrade the control plane to.
-func (c *Client) ControlPlaneOffer(ctx context.Context) ([]string, error) {
-	reply, err := c.clusters.GetUpgradeProfile(ctx, c.group, c.name, nil)
-	var versions []string
-	for _, upgrade := range values(value(value(reply.Properties).ControlPlaneProfile).Upgrades) {
-		versions = append(versions, value(upgrade.KubernetesVersion))
-	}
-	return versions, explain("read the upgrades of cluster "+c.name, err)
 }
 
 // ControlPlaneCommand is what a person types to upgrade the control plane. Sluice

@@ -40,7 +40,7 @@ var causes = []cause{
 	final(`PDB (\S+/\S+) has (?:maxunavail|minAvailable)`, "Budget $1 can never allow an eviction, so AKS would not start. It checks the budgets of other pools too. Change that budget, then resume."),
 	final(`UnsatisfiablePDB`, "A budget can never allow an eviction, so AKS would not start. Run doctor to find it, then resume."),
 	final(`vcpu quota requested (\d+), remaining (\d+) for family (\S+) for region (\w+)`, "The surge needs $1 vCPUs, and family $3 has $2 left in $4."+moreQuota),
-	final(`Maximum allowed: (\d+), Current in use: (\d+), Additional requested: (\d+)`, "The surge needs $3 vCPUs, and $2 of $1 are in use."+moreQuota),
+	final(`(?:Maximum allowed|Current Limit): (\d+), Current (?:in use|Usage): (\d+), Additional (?:requested|Required): (\d+)`, "The surge needs $3 vCPUs, and $2 of $1 are in use."+moreQuota),
 	final(`QuotaExceeded|InsufficientVCPUQuota`, "The surge does not fit the vCPU quota."+moreQuota),
 	final(`Pre-allocated IPs (\d+) exceeds IPs available (\d+) in Subnet Cidr ([\w.:]+/\d+)`, "The pool needs $1 addresses, and $3 has $2. An autoscaled pool counts at its maximum."+moreSubnet),
 	final(`SubnetIsFull|InsufficientSubnetSize`, "The subnet has no addresses left for a surge node."+moreSubnet),
@@ -53,10 +53,10 @@ var causes = []cause{
 	final(`LinkedAuthorizationFailed`, "Sluice's identity may not join the pool's subnet. Grant it Microsoft.Network/virtualNetworks/subnets/join/action there."),
 	final(`AuthorizationFailed`, "Sluice's identity lacks a permission. Run sluice setup check to see which."),
 	final(`ScopeLocked`, "A resource lock forbids changes. Lift it for the window."),
-	passing(`Another (?:agentpool )?operation|there's an in-progress|EtagMismatch`, "Another operation is running on the cluster. Sluice waits for it."),
+	passing(`Another (?:agentpool )?operation|there's an in.progress|EtagMismatch`, "Another operation is running on the cluster. Sluice waits for it."),
 	final(`OperationNotAllowed.*(?:stopped|deleting|deleted)`, "The cluster or pool is stopped or being deleted. Start it first."),
 	passing(`Throttled|TooManyRequests|Too Many Requests`, "Azure is throttling the subscription. Sluice waits as long as it is told to."),
-	passing(`AuthenticationToken|AuthenticationFailed`, "Azure does not accept Sluice's credential. Check that it has not expired."),
+	passing(`AuthenticationToken|AuthenticationFailed|AADSTS\d`, "Azure does not accept Sluice's credential. Check that it has not expired."),
 }
 
 func causeOf(said string) cause {

@@ -3,6 +3,7 @@ package aks
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,8 +32,9 @@ func (c *Client) APIServer() (*rest.Config, error) {
 type entra struct {
 	*Client
 
-	mu    sync.Mutex
-	route route
+	mu      sync.Mutex
+	route   route
+	doubted time.Time
 }
 
 // route is all that one request needs. It is renewed whole, so a rotated CA is picked up.
@@ -50,7 +52,21 @@ func (e *entra) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.URL.Host, r.Host = via.server.Host, ""
 	r.Header.Set("Authorization", "Bearer "+via.token.Token)
-	return via.transport.RoundTrip(r)
+	reply, err := via.transport.RoundTrip(r)
+	if _, rotated := errors.AsType[*tls.CertificateVerificationError](err); rotated {
+		e.doubt()
+	}
+	return reply, err
+}
+
+// doubt has the next request renew the route, whose token may be good for a day yet.
+// Every watch fails at once, so ARM is asked only once a minute.
+func (e *entra) doubt() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if time.Since(e.doubted) > time.Minute {
+		e.route.token, e.doubted = azcore.AccessToken{}, time.Now()
+	}
 }
 
 func (e *entra) current(ctx context.Context) (route, error) {
@@ -65,7 +81,7 @@ func (e *entra) current(ctx context.Context) (route, error) {
 	}
 	token, err := e.credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{serverScope}})
 	if err != nil {
-		return route{}, fmt.Errorf("get a token for %s: %w", e.name, err)
+		return route{}, explain("get a token for "+e.name, err)
 	}
 	e.route.token = token
 	return e.route, nil

@@ -2,13 +2,14 @@ package aks
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
 	"github.com/sluice/sluice/internal/model"
 )
@@ -26,18 +27,18 @@ func explain(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if signIn, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && signIn.RawResponse != nil {
+		var body struct {
+			Description string `json:"error_description"`
+		}
+		_ = runtime.UnmarshalAsJSON(signIn.RawResponse, &body) // The status will do.
+		return fmt.Errorf("%s: %s", doing, Diagnose(cmp.Or(body.Description, "the sign-in was answered "+signIn.RawResponse.Status)))
+	}
 	reply, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", doing, err)
 	}
-	// AKS sends its own refusals flat, and ARM wraps its own.
-	var body struct {
-		Message string
-		Error   struct{ Message string }
-	}
-	payload, _ := runtime.Payload(reply.RawResponse)
-	_ = json.Unmarshal(payload, &body) // A gateway's error page has no message to find.
-	said := cmp.Or(reply.ErrorCode, reply.RawResponse.Status) + ": " + cmp.Or(body.Message, body.Error.Message, "no reason given")
+	said := saidIn(reply)
 	cause := causeOf(said)
 	switch status := reply.StatusCode; {
 	case status == http.StatusPreconditionFailed, status == http.StatusConflict && !cause.final:
@@ -46,4 +47,17 @@ func explain(doing string, err error) error {
 		return model.Refuse("Azure refused to %s. %s", doing, Diagnose(said))
 	}
 	return fmt.Errorf("%s: %s", doing, Diagnose(said))
+}
+
+// saidIn reads either shape of error: AKS sends its own flat, and ARM wraps its own.
+func saidIn(reply *azcore.ResponseError) string {
+	var flat armcontainerservice.ErrorDetail
+	wrapped := struct {
+		Error *armcontainerservice.ErrorDetail
+	}{&flat}
+	// A gateway's error page has no message to find.
+	_ = runtime.UnmarshalAsJSON(reply.RawResponse, &flat)
+	_ = runtime.UnmarshalAsJSON(reply.RawResponse, &wrapped)
+	flat.Code, flat.Message = new(cmp.Or(reply.ErrorCode, reply.RawResponse.Status)), cmp.Or(flat.Message, new("no reason given"))
+	return wordsOf(flat)
 }

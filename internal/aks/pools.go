@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice/sluice/internal/model"
 )
@@ -20,7 +19,7 @@ func (c *Client) Pools(ctx context.Context) ([]model.Pool, error) {
 		if err != nil {
 			return nil, explain("list the pools of "+c.name, err)
 		}
-		for _, p := range page.Value {
+		for _, p := range values(page.Value) {
 			pools = append(pools, c.poolOf(p))
 		}
 	}
@@ -34,26 +33,7 @@ func (c *Client) Pool(ctx context.Context, name string) (model.Pool, error) {
 	if err != nil {
 		return model.Pool{}, explain("read pool "+name, err)
 	}
-	return c.poolOf(&reply.AgentPool), nil
-}
-
-// Offer is what AKS will upgrade a pool to, given its control plane as it is.
-type Offer struct {
-	Versions []string
-	Image    string
-}
-
-// Offer reads a pool's upgrade profile.
-func (c *Client) Offer(ctx context.Context, pool string) (Offer, error) {
-	reply, err := c.pools.GetUpgradeProfile(ctx, c.group, c.name, pool, nil)
-	if err != nil {
-		return Offer{}, explain("read the upgrades of pool "+pool, err)
-	}
-	offer := Offer{Image: value(value(reply.Properties).LatestNodeImageVersion)}
-	for _, upgrade := range value(reply.Properties).Upgrades {
-		offer.Versions = append(offer.Versions, value(upgrade.KubernetesVersion))
-	}
-	return offer, nil
+	return c.poolOf(reply.AgentPool), nil
 }
 
 // Upgrade starts or resumes a pool's upgrade and returns at once. It fails with
@@ -61,7 +41,8 @@ func (c *Client) Offer(ctx context.Context, pool string) (Offer, error) {
 // surge settings too, since a halted pool can be given new ones in no other way.
 func (c *Client) Upgrade(ctx context.Context, seen model.Pool, version string) error {
 	return c.put(ctx, "upgrade pool "+seen.Name, seen, func(p *properties) {
-		p.OrchestratorVersion = &version
+		// A snapshot that the pool was made from would hold it to that version and image.
+		p.OrchestratorVersion, p.CreationData = &version, nil
 		setSurge(p, seen)
 	})
 }
@@ -93,7 +74,7 @@ type properties = armcontainerservice.ManagedClusterAgentPoolProfileProperties
 // unchanged reads the pool again, and fails with ErrBusy unless it is idle and as seen.
 func (c *Client) unchanged(ctx context.Context, doing string, seen model.Pool) (armcontainerservice.AgentPool, error) {
 	reply, err := c.pools.Get(ctx, c.group, c.name, seen.Name, nil)
-	if now := c.poolOf(&reply.AgentPool); err == nil && (now.Busy() || now.State != seen.State || seen.ETag != "" && now.ETag != seen.ETag) {
+	if now := c.poolOf(reply.AgentPool); err == nil && (now.Busy() || now.State != seen.State || seen.ETag != "" && now.ETag != seen.ETag) {
 		err = ErrBusy
 	}
 	return reply.AgentPool, explain(doing, err)
@@ -129,45 +110,4 @@ func (c *Client) Abort(ctx context.Context, pool string) error {
 	defer c.recent.drop()
 	_, err := c.pools.BeginAbortLatestOperation(ctx, c.group, c.name, pool, nil)
 	return explain("abort the operation on pool "+pool, err)
-}
-
-func (c *Client) poolOf(from *armcontainerservice.AgentPool) model.Pool {
-	p := value(from.Properties)
-	settings := value(p.UpgradeSettings)
-	pool := model.Pool{
-		Name: value(from.Name), System: value(p.Mode) == armcontainerservice.AgentPoolModeSystem,
-		Count: int(value(p.Count)), VMSize: value(p.VMSize), NodeImage: value(p.NodeImageVersion),
-		Version: ptr.Deref(p.CurrentOrchestratorVersion, value(p.OrchestratorVersion)),
-		State:   value(p.ProvisioningState), ETag: value(p.ETag),
-		MaxSurge: value(settings.MaxSurge), MaxUnavailable: value(settings.MaxUnavailable),
-		DrainMinutes: int(value(settings.DrainTimeoutInMinutes)), SoakMinutes: int(value(settings.NodeSoakDurationInMinutes)),
-		Zones: values(p.AvailabilityZones), Taints: values(p.NodeTaints), Labels: map[string]string{},
-		Spot: value(p.ScaleSetPriority) == armcontainerservice.ScaleSetPrioritySpot, Terraform: c.terraform(value(from.Name)),
-		MaxPods: int(value(p.MaxPods)), Subnet: value(p.VnetSubnetID), PodSubnet: value(p.PodSubnetID),
-		StaticBlocks: value(p.PodIPAllocationMode) == armcontainerservice.PodIPAllocationModeStaticBlock,
-	}
-	for key, label := range p.NodeLabels {
-		pool.Labels[key] = value(label)
-	}
-	if value(p.EnableAutoScaling) {
-		pool.Autoscale = &model.Autoscale{Min: int(value(p.MinCount)), Max: int(value(p.MaxCount))}
-	}
-	if failure := value(p.Status).ProvisioningError; failure != nil {
-		pool.Failure = value(failure.Code) + ": " + value(failure.Message)
-		for _, detail := range values(failure.Details) {
-			pool.Failure += " " + value(detail.Code) + ": " + value(detail.Message)
-		}
-	}
-	return pool
-}
-
-// value reads one of the SDK's optional fields.
-func value[T any](p *T) T { return ptr.Deref(p, *new(T)) }
-
-func values[T any](pointers []*T) []T {
-	var all []T
-	for _, p := range pointers {
-		all = append(all, value(p))
-	}
-	return all
 }

@@ -35,6 +35,8 @@ type ControlPlane struct {
 	// PodRange is set with kubenet and overlay networks, where each node takes a /24
 	// of it and pods take no address from a subnet.
 	PodRange string `json:"podRange,omitempty"`
+	// OwnCNI means that the cluster brings its own network plugin. AKS then gives pods no addresses.
+	OwnCNI bool `json:"ownCNI,omitempty"`
 	// AutoUpgrade is the channel on which AKS upgrades the cluster by itself, if any.
 	AutoUpgrade string `json:"autoUpgrade,omitempty"`
 	// ForcedUntil is when AKS goes back to honouring budgets.

@@ -138,7 +138,7 @@ func (a Azure) addresses(pool model.Pool) map[string]int {
 		each[pool.PodSubnet] += block * ((pool.MaxPods + block) / block)
 	case pool.PodSubnet != "":
 		each[pool.PodSubnet] += block
-	case a.Plane.PodRange == "":
+	case a.Plane.PodRange == "" && !a.Plane.OwnCNI:
 		each[pool.Subnet] += pool.MaxPods
 	}
 	delete(each, "") // A network that AKS manages is a /16, and has no ID to ask about.
