@@ -32,13 +32,8 @@ var benchSeed = flag.Uint64("bench.seed", 2, "the seed of the benchmarks' cluste
 
 // eachSize runs a benchmark on clusters of each size.
 func eachSize(b *testing.B, run func(*testing.B, bulk.Cluster)) {
-	for _, c := range []bulk.Cluster{{Nodes: 10}, {Nodes: 1000}, {Nodes: 1000, Rules: true}, {Nodes: 5000}} {
-		c.Seed = *benchSeed
-		name := fmt.Sprint("nodes=", c.Nodes)
-		if c.Rules {
-			name += "+rules"
-		}
-		b.Run(name, func(b *testing.B) { run(b, c) })
+	for _, c := range bulk.Sizes(*benchSeed) {
+		b.Run(c.String(), func(b *testing.B) { run(b, c) })
 	}
 }
 

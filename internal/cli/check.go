@@ -22,7 +22,7 @@ func checkCommand() *cobra.Command {
 		Use: "check", Short: "Forecast an upgrade: what blocks it, what goes down, and the plan. Changes nothing", Args: cobra.NoArgs,
 		Long: "Replays a node pool's upgrade on a snapshot of the cluster, and changes nothing.\n" +
 			"The exit status is 0 for clear, 1 for at-risk or blocked, and 2 for unknown or an error.",
-		Example: "  sluice check --pool userpool01 --max-surge 33%\n  " + diagnose.DumpCommand() + " | sluice check --from -",
+		Example: "  sluice check --pool userpool01 --max-surge 33%\n  " + snapshot.DumpCommand() + " | sluice check --from -",
 	}
 	var pool model.Pool
 	cmd.Flags().StringVar(&pool.Name, "pool", "", "the node pool (every pool)")
@@ -66,7 +66,7 @@ func checkPools(snap *snapshot.Snapshot, pool model.Pool) (commands.Reply, model
 		}
 	}
 	if len(names) == 0 {
-		return commands.Reply{}, "", model.Refuse("No node has the label kubernetes.azure.com/agentpool, so there is no AKS node pool to check. A dump must hold the nodes: %s", diagnose.DumpCommand())
+		return commands.Reply{}, "", model.Refuse("No node has the label kubernetes.azure.com/agentpool, so there is no AKS node pool to check. A dump must hold the nodes: %s", snapshot.DumpCommand())
 	}
 	if pool.Name != "" {
 		var err error

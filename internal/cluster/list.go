@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,7 +28,7 @@ func (c *Client) Read(ctx context.Context) (*snapshot.Snapshot, error) {
 
 // ReadKinds lists some kinds, in one namespace or, for "", in all.
 func (c *Client) ReadKinds(ctx context.Context, namespace string, kinds []snapshot.Kind) (*snapshot.Snapshot, error) {
-	lists := make([][]snapshot.Item, len(kinds))
+	lists := make([]snapshot.List, len(kinds))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, kind := range kinds {
 		group.Go(func() (err error) {
@@ -40,12 +39,12 @@ func (c *Client) ReadKinds(ctx context.Context, namespace string, kinds []snapsh
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return snapshot.New(slices.Concat(lists...), time.Now()), nil
+	return snapshot.New(lists...), nil
 }
 
 // list reads one kind a page at a time, and returns the version to watch from. Each
 // page is decoded while the next is on its way.
-func (c *Client) list(ctx context.Context, kind snapshot.Kind, namespace string, trimmer *snapshot.Trimmer) ([]snapshot.Item, string, error) {
+func (c *Client) list(ctx context.Context, kind snapshot.Kind, namespace string, trimmer *snapshot.Trimmer) (snapshot.List, string, error) {
 	var decoders errgroup.Group
 	decoders.SetLimit(2)
 	var pages []*[]snapshot.Item
@@ -70,7 +69,7 @@ func (c *Client) list(ctx context.Context, kind snapshot.Kind, namespace string,
 	for _, page := range pages {
 		items = append(items, *page...)
 	}
-	return items, at.ResourceVersion, nil
+	return snapshot.Sorted(items), at.ResourceVersion, nil
 }
 
 // open returns where a page stands in its list, and the work of decoding it.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -30,7 +29,7 @@ type Watch struct {
 
 type watched struct {
 	snapshot.Kind
-	items map[types.NamespacedName]snapshot.Item
+	items snapshot.List
 	// err is set while items may be out of date.
 	err error
 }
@@ -72,16 +71,14 @@ func (w *Watch) Snapshot() (*snapshot.Snapshot, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.latest == nil {
-		var items []snapshot.Item
+		var lists []snapshot.List
 		for _, k := range w.kinds {
 			if k.err != nil {
 				return nil, k.err
 			}
-			for _, item := range k.items {
-				items = append(items, item)
-			}
+			lists = append(lists, k.items)
 		}
-		w.latest = snapshot.New(items, time.Now())
+		w.latest = snapshot.New(lists...)
 	}
 	return w.latest, nil
 }
@@ -96,18 +93,15 @@ func (w *Watch) update(change func()) {
 // follow lists one kind and then watches it, until something goes wrong.
 func (w *Watch) follow(ctx context.Context, k *watched, listed func()) error {
 	var trimmer snapshot.Trimmer
-	list, version, err := w.client.list(ctx, k.Kind, "", &trimmer)
+	items, version, err := w.client.list(ctx, k.Kind, "", &trimmer)
 	if err != nil {
 		return err
-	}
-	items := make(map[types.NamespacedName]snapshot.Item, len(list))
-	for _, item := range list {
-		items[types.NamespacedName{Namespace: item.Namespace, Name: item.Name}] = item
 	}
 	w.update(func() { k.items, k.err = items, nil })
 	listed()
 	for err == nil {
 		version, err = w.stream(ctx, k, version, &trimmer)
+		trimmer.Retain(k.items) // No other goroutine writes them.
 	}
 	return fmt.Errorf("watch %s: %w", k.Resource, err)
 }
@@ -127,12 +121,12 @@ func (w *Watch) stream(ctx context.Context, k *watched, version string, trimmer 
 			return "", apierrors.FromObject(event.Object)
 		}
 		version = o.GetResourceVersion()
-		switch name := (types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}); event.Type {
+		switch event.Type {
 		case watch.Added, watch.Modified:
 			item := trimmer.Trim(o)
-			w.update(func() { k.items[name] = item })
+			w.update(func() { k.items.Put(item) })
 		case watch.Deleted:
-			w.update(func() { delete(k.items, name) })
+			w.update(func() { k.items.Remove(o.GetNamespace(), o.GetName()) })
 		}
 	}
 	// client-go reports a dropped connection as a watch that simply ends.

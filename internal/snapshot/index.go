@@ -24,30 +24,37 @@ func Of(objects ...Object) *Snapshot {
 	for i, o := range objects {
 		items[i] = t.Trim(o)
 	}
-	return New(items, time.Now())
+	return New(Sorted(items))
 }
 
-// New indexes items, and takes ownership of the slice.
-func New(items []Item, taken time.Time) *Snapshot {
-	slices.SortFunc(items, Item.compare)
+// New indexes the cluster as it is now. All items of one kind must be in one list.
+func New(lists ...List) *Snapshot {
 	s := &Snapshot{
-		Taken: taken, items: items,
+		Taken: time.Now(), items: slices.Concat(lists...),
 		nodes: map[string]*Node{}, workloads: map[model.Ref]*Workload{}, budgets: map[model.Ref]*Budget{},
 	}
 	// A Deployment's ReplicaSets stand for the Deployment.
 	parents := map[model.Ref]*metav1.OwnerReference{}
-	for _, item := range items {
+	for _, item := range s.items {
 		if rs, ok := item.object.(*appsv1.ReplicaSet); ok && metav1.GetControllerOfNoCopy(rs) != nil {
 			parents[RefOf(model.KindReplicaSet, rs)] = metav1.GetControllerOfNoCopy(rs)
 		} else {
 			s.add(item)
 		}
 	}
-	for _, p := range s.Pods {
-		p.Workload = s.ownerOf(p, parents)
-		p.Workload.Pods = append(p.Workload.Pods, p)
-		if n := s.nodes[p.Node]; n != nil {
-			n.Pods = append(n.Pods, p)
+	copies := make([]Pod, len(s.Pods)) // Their links are this snapshot's own.
+	for i, p := range s.Pods {
+		copies[i], s.Pods[i] = *p, &copies[i]
+	}
+	runs := siblingRuns(s.Pods)
+	for _, run := range runs {
+		w := s.ownerOf(run[0], parents)
+		w.Pods = append(w.Pods, run...)
+		for _, p := range run {
+			p.Workload = w
+			if n := s.nodes[p.Node]; n != nil {
+				n.Pods = append(n.Pods, p)
+			}
 		}
 	}
 	slices.SortFunc(s.Workloads, func(a, b *Workload) int { return a.Ref.Compare(b.Ref) })
@@ -57,14 +64,14 @@ func New(items []Item, taken time.Time) *Snapshot {
 			w.Autoscaler = hpa
 		}
 	}
-	s.selectPods()
+	s.selectPods(runs)
 	return s
 }
 
 func (s *Snapshot) add(item Item) {
 	switch o := item.object.(type) {
 	case nil:
-		s.Pods = append(s.Pods, new(*item.pod)) // A copy: the links below are this snapshot's own.
+		s.Pods = append(s.Pods, item.pod)
 	case *corev1.Node:
 		s.nodes[o.Name] = &Node{Node: o}
 		s.Nodes = append(s.Nodes, s.nodes[o.Name])

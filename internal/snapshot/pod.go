@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/resource"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -40,8 +41,19 @@ type Pod struct {
 
 // Shape is a pod's spec without its node. Pods that are alike share one.
 type Shape struct {
-	Spec     corev1.PodSpec
-	Requests corev1.ResourceList
+	Spec corev1.PodSpec
+	*Size
+}
+
+// Size is what a pod asks for in all. Shapes that ask alike share one.
+type Size struct {
+	Requests, Limits corev1.ResourceList
+}
+
+// SizeOf adds up a spec's containers as the scheduler does.
+func SizeOf(spec *corev1.PodSpec) *Size {
+	pod := &corev1.Pod{Spec: *spec}
+	return &Size{resource.PodRequests(pod, resource.PodResourcesOptions{}), resource.PodLimits(pod, resource.PodResourcesOptions{})}
 }
 
 // Ref names the pod.

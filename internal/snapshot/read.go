@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
@@ -104,7 +103,7 @@ func (d *dump) snapshot() *Snapshot {
 	for _, item := range slices.CompactFunc(d.items, func(a, b dumped) bool { return byName(a, b) == 0 }) {
 		items, seen[item.kind] = append(items, item.Item), true
 	}
-	s := New(items, time.Now())
+	s := New(items)
 	for _, k := range Kinds {
 		if !seen[k.Name] {
 			s.Absent = append(s.Absent, k.Name)

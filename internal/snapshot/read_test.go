@@ -20,7 +20,7 @@ import (
 	"github.com/sluice/sluice/internal/snapshot"
 )
 
-var small = bulk.Cluster{Nodes: 3, Rules: true}
+var small = bulk.Cluster{Nodes: 3, Style: bulk.Rules}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -121,7 +121,7 @@ func TestSkippingProtobufFieldsChangesNothing(t *testing.T) {
 		}
 		items := must(new(snapshot.Trimmer).TrimPage(kind, must(snapshot.ParsePage(body))))
 		want := snapshot.Of(whole...)
-		if got := snapshot.New(items, want.Taken); len(items) == 0 || !slices.Equal(lines(got), lines(want)) {
+		if got := snapshot.New(snapshot.Sorted(items)); len(items) == 0 || !slices.Equal(lines(got), lines(want)) {
 			t.Errorf("%s:\n got %s\nwant %s", kind.Name, lines(got), lines(want))
 		}
 	}

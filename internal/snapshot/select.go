@@ -8,42 +8,56 @@ import (
 // label is a label in a namespace. With no key it stands for the whole namespace.
 type label struct{ namespace, key, value string }
 
-// selectPods links budgets and pods. A budget is tried only on the pods that have
+// Matcher compiles a selector. It skips the validation that the API server has done,
+// which is slow. One that does not parse matches nothing, as in the Eviction API.
+func Matcher(s *metav1.LabelSelector) labels.Selector {
+	if s != nil && len(s.MatchExpressions) == 0 {
+		return labels.ValidatedSetSelector(s.MatchLabels)
+	}
+	selector, err := metav1.LabelSelectorAsSelector(s)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// selectPods links budgets and runs of siblings. A budget is tried only on those that have
 // its rarest label, so one crowded namespace costs no more than many small ones.
-func (s *Snapshot) selectPods() {
-	pods := map[label][]*Pod{}
+func (s *Snapshot) selectPods(runs [][]*Pod) {
+	having := make(map[label][][]*Pod, len(s.Budgets))
 	for _, b := range s.Budgets {
-		pods[label{namespace: b.Namespace}] = nil
+		having[label{namespace: b.Namespace}] = nil
 		for _, l := range labelsOf(b) {
-			pods[l] = nil
+			having[l] = nil
 		}
 	}
-	file := func(l label, p *Pod) {
-		if having, wanted := pods[l]; wanted {
-			pods[l] = append(having, p)
+	file := func(l label, run []*Pod) {
+		if filed, wanted := having[l]; wanted {
+			having[l] = append(filed, run)
 		}
 	}
-	for _, p := range s.Pods {
-		file(label{namespace: p.Namespace}, p)
-		for key, value := range p.Labels {
-			file(label{p.Namespace, key, value}, p)
+	for _, run := range runs {
+		file(label{namespace: run[0].Namespace}, run)
+		for key, value := range run[0].Labels {
+			file(label{run[0].Namespace, key, value}, run)
 		}
 	}
 	for _, b := range s.Budgets {
-		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-		if err != nil {
-			continue // The eviction API passes over such a budget too.
-		}
-		candidates := pods[label{namespace: b.Namespace}]
+		selector, candidates := Matcher(b.Spec.Selector), having[label{namespace: b.Namespace}]
 		for _, l := range labelsOf(b) {
-			if len(pods[l]) < len(candidates) {
-				candidates = pods[l]
+			if len(having[l]) < len(candidates) {
+				candidates = having[l]
 			}
 		}
-		for _, p := range candidates {
-			if selector.Matches(labels.Set(p.Labels)) {
-				b.Pods, p.Budgets = append(b.Pods, p), append(p.Budgets, b)
+		for _, run := range candidates {
+			if selector.Matches(labels.Set(run[0].Labels)) {
+				b.Pods, run[0].Budgets = append(b.Pods, run...), append(run[0].Budgets, b)
 			}
+		}
+	}
+	for _, run := range runs {
+		for _, p := range run[1:] {
+			p.Budgets = run[0].Budgets
 		}
 	}
 }

@@ -103,8 +103,8 @@ func (b *Budget) Allows() bool {
 func (b *Budget) Workloads() []*Workload {
 	var owners []*Workload
 	seen := map[*Workload]bool{}
-	for _, p := range b.Pods {
-		if !seen[p.Workload] {
+	for i, p := range b.Pods {
+		if (i == 0 || p.Workload != b.Pods[i-1].Workload) && !seen[p.Workload] {
 			seen[p.Workload] = true
 			owners = append(owners, p.Workload)
 		}
@@ -119,7 +119,7 @@ func RefOf(kind string, o metav1.Object) model.Ref {
 
 // Healthy returns the pods that count towards a budget: Ready and not leaving.
 func Healthy(pods []*Pod) []*Pod {
-	var healthy []*Pod
+	healthy := make([]*Pod, 0, len(pods))
 	for _, p := range pods {
 		if p.Healthy() {
 			healthy = append(healthy, p)

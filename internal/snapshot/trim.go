@@ -1,12 +1,9 @@
 package snapshot
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Object is any API object.
@@ -23,29 +19,8 @@ type Object interface {
 	metav1.Object
 }
 
-// Item is one object, trimmed to what a snapshot keeps. Items never change, so a
-// watch can hold them and build many snapshots from them.
-type Item struct {
-	Namespace, Name string
-
-	pod    *Pod
-	object Object
-}
-
-func (i Item) compare(o Item) int {
-	if i.Namespace != o.Namespace {
-		return cmp.Compare(i.Namespace, o.Namespace)
-	}
-	return cmp.Compare(i.Name, o.Name)
-}
-
 // Trimmer turns objects into items. It is safe for concurrent use.
-type Trimmer struct {
-	mu     sync.Mutex
-	shapes map[[sha256.Size]byte]*Shape
-	// siblings holds a pod of each controller, whose labels the others can share.
-	siblings map[types.UID]*Pod
-}
+type Trimmer struct{ commons }
 
 // Trim takes ownership of o, and cuts it down.
 func (t *Trimmer) Trim(o Object) Item {

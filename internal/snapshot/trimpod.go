@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"crypto/sha256"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,8 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-helpers/resource"
 )
 
 func (t *Trimmer) pod(o *corev1.Pod) *Pod {
@@ -43,34 +39,13 @@ func (t *Trimmer) pod(o *corev1.Pod) *Pod {
 			p.Troubled = append(p.Troubled, trimStatus(c))
 		}
 	}
-	t.share(p, o)
-	return p
-}
-
-// share gives the pod its shape, and lets pods that are alike hold one copy of what
-// they have in common.
-func (t *Trimmer) share(p *Pod, o *corev1.Pod) {
+	if a := o.Spec.Affinity; a != nil && p.Node != "" && !p.Drainable() {
+		a.NodeAffinity = nil // It names the pod's own node, and would give each a shape of its own.
+	}
 	o.Spec.NodeName, o.Spec.Hostname = "", ""
 	trimSpec(&o.Spec)
-	spec, _ := o.Spec.Marshal() // Generated code, with no way to fail.
-	key := sha256.Sum256(spec)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.shapes == nil {
-		t.shapes, t.siblings = map[[sha256.Size]byte]*Shape{}, map[types.UID]*Pod{}
-	}
-	if p.Shape = t.shapes[key]; p.Shape == nil {
-		p.Shape = &Shape{Spec: o.Spec, Requests: resource.PodRequests(o, resource.PodResourcesOptions{})}
-		t.shapes[key] = p.Shape
-	}
-	if p.Controller == nil {
-		return
-	}
-	if first := t.siblings[p.Controller.UID]; first == nil {
-		t.siblings[p.Controller.UID] = p
-	} else if first.Controller.Name == p.Controller.Name && first.Controller.Kind == p.Controller.Kind && maps.Equal(first.Labels, p.Labels) {
-		p.Controller, p.Labels = first.Controller, first.Labels
-	}
+	t.share(p, &o.Spec)
+	return p
 }
 
 // trimSpec keeps what bears on admission, scheduling and eviction. Containers and

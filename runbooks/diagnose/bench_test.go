@@ -11,25 +11,23 @@ import (
 )
 
 func BenchmarkCheck(b *testing.B) {
-	for _, c := range []struct {
-		bulk.Cluster
-		surge string
-	}{
-		{bulk.Cluster{Nodes: 1000}, "10%"}, {bulk.Cluster{Nodes: 1000, Rules: true}, "10%"}, {bulk.Cluster{Nodes: 1000, Rules: true}, "1"},
-		{bulk.Cluster{Nodes: 5000, Rules: true}, "10%"}, {bulk.Cluster{Nodes: 5000, Rules: true}, "1"},
-	} {
-		b.Run(fmt.Sprintf("nodes=%d/rules=%t/surge=%s", c.Nodes, c.Rules, c.surge), func(b *testing.B) {
+	for _, c := range bulk.Sizes(1) {
+		b.Run(c.String(), func(b *testing.B) {
 			var objects []snapshot.Object
 			for _, o := range c.Objects() {
-				objects = append(objects, o.(snapshot.Object))
+				objects = append(objects, o)
 			}
 			snap := snapshot.Of(objects...)
-			var f model.Forecast
-			for b.ReportAllocs(); b.Loop(); {
-				f = diagnose.Check(snap, diagnose.Upgrade{Pool: model.Pool{Name: bulk.Pool, MaxSurge: c.surge}})
+			for _, surge := range []string{"10%", "1"} {
+				b.Run(fmt.Sprint("surge=", surge), func(b *testing.B) {
+					var f model.Forecast
+					for b.ReportAllocs(); b.Loop(); {
+						f = diagnose.Check(snap, diagnose.Upgrade{Pool: model.Pool{Name: bulk.Pool, MaxSurge: surge}})
+					}
+					b.ReportMetric(float64(len(f.Findings)), "findings")
+					b.ReportMetric(float64(len(f.Changes())), "changes")
+				})
 			}
-			b.ReportMetric(float64(len(f.Findings)), "findings")
-			b.ReportMetric(float64(len(f.Changes())), "changes")
 		})
 	}
 }

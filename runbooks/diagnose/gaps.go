@@ -12,15 +12,6 @@ import (
 	"github.com/sluice/sluice/runbooks/forecast"
 )
 
-// DumpCommand writes a dump with every kind that a forecast reads.
-func DumpCommand() string {
-	var resources []string
-	for _, kind := range snapshot.Kinds {
-		resources = append(resources, kind.Resource)
-	}
-	return "kubectl get " + strings.Join(resources, ",") + " -A -o json"
-}
-
 // gaps finds what the replay needs and the snapshot lacks, one finding for each kind.
 func (e *exam) gaps() (findings []model.Finding) {
 	seen := map[string]bool{}
@@ -29,7 +20,7 @@ func (e *exam) gaps() (findings []model.Finding) {
 			seen[ref.Kind] = true
 			findings = append(findings, model.Finding{
 				Code: model.MissingData, Effect: model.MayBlock, Object: ref, Summary: fmt.Sprintf(format, args...),
-				Do: "Read the cluster again, whole: every kind and every namespace.", Command: DumpCommand(),
+				Do: "Read the cluster again, whole: every kind and every namespace.", Command: snapshot.DumpCommand(),
 			})
 		}
 	}

@@ -162,7 +162,7 @@ func strain(objects []snapshot.Object) {
 func BenchmarkExamine(b *testing.B) {
 	for _, name := range []string{"roomy", "full"} {
 		var objects []snapshot.Object
-		for _, o := range (bulk.Cluster{Nodes: 1000, Seed: 1, Rules: true}).Objects() {
+		for _, o := range (bulk.Cluster{Nodes: 1000, Seed: 1, Style: bulk.Rules}).Objects() {
 			objects = append(objects, o)
 		}
 		if name == "full" {

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/sluice/sluice/internal/snapshot"
 )
 
 // selections caches what selectors select.
@@ -27,18 +29,6 @@ type group struct{ pods []podID }
 func (g *group) has(id podID) bool {
 	_, found := slices.BinarySearch(g.pods, id)
 	return found
-}
-
-// matcher skips the validation that the API server has done, which is slow.
-func matcher(s *metav1.LabelSelector) labels.Selector {
-	if s != nil && len(s.MatchExpressions) == 0 {
-		return labels.ValidatedSetSelector(s.MatchLabels)
-	}
-	selector, err := metav1.LabelSelectorAsSelector(s)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return selector
 }
 
 // selected returns the pods that a selector matches in one namespace.
@@ -82,7 +72,7 @@ func (c *Cluster) search(namespace string, s *metav1.LabelSelector) (found []pod
 	for id := span[0]; id < span[1] && !narrowed; id++ {
 		few = append(few, id)
 	}
-	selector := matcher(s)
+	selector := snapshot.Matcher(s)
 	for _, id := range few {
 		if selector.Matches(labels.Set(c.pods[id].Labels)) {
 			found = append(found, id)
@@ -97,7 +87,7 @@ func (c *Cluster) affine(namespace string, t *corev1.PodAffinityTerm) *group {
 		return c.selected(namespace, t.LabelSelector)
 	}
 	return cached(c.groups, "/"+keyOf(t), func() *group {
-		g, namespaces := &group{}, matcher(t.NamespaceSelector)
+		g, namespaces := &group{}, snapshot.Matcher(t.NamespaceSelector)
 		for name := range c.namespaces {
 			if slices.Contains(t.Namespaces, name) || t.NamespaceSelector != nil && namespaces.Matches(c.namespaceLabels(name)) {
 				g.pods = append(g.pods, c.search(name, t.LabelSelector)...)

@@ -59,10 +59,10 @@ func (c *Cluster) addHook(config model.Ref, w admissionv1.ValidatingWebhook) {
 		return
 	}
 	if w.NamespaceSelector != nil {
-		h.namespaces = matcher(w.NamespaceSelector)
+		h.namespaces = snapshot.Matcher(w.NamespaceSelector)
 	}
 	if w.ObjectSelector != nil {
-		h.objects = matcher(w.ObjectSelector)
+		h.objects = snapshot.Matcher(w.ObjectSelector)
 	}
 	// Match conditions are CEL, and usually exempt the hook's own pods, so such a hook is taken to answer.
 	if ref := w.ClientConfig.Service; ref != nil && len(w.MatchConditions) == 0 && (w.FailurePolicy == nil || *w.FailurePolicy == admissionv1.Fail) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,8 +37,29 @@ type Object interface {
 type Cluster struct {
 	Nodes int
 	Seed  uint64
+	Style Style
+}
+
+// Style is what a cluster holds.
+type Style int
+
+// The styles, each with all that the one before has.
+const (
+	// Plain is Deployments that may run anywhere.
+	Plain Style = iota
 	// Rules gives four workloads in five a required anti-affinity or spread rule.
-	Rules bool
+	Rules
+	// Mixed adds what production has besides: see mixed.go.
+	Mixed
+)
+
+// Sizes lists the clusters that benchmarks run on.
+func Sizes(seed uint64) []Cluster {
+	return []Cluster{{10, seed, Plain}, {1000, seed, Plain}, {5000, seed, Plain}, {1000, seed, Rules}, {1000, seed, Mixed}, {5000, seed, Mixed}}
+}
+
+func (c Cluster) String() string {
+	return fmt.Sprint([]string{"plain", "rules", "mixed"}[c.Style], "-", c.Nodes)
 }
 
 // generator holds what is shared while one cluster is made.
@@ -47,24 +69,33 @@ type generator struct {
 	yield func(kube.Resource, Object) bool
 	done  bool
 	nodes []*corev1.Node
-	// placed counts pods. They are dealt round the nodes, and so round the zones.
+	// placed counts pods, and dealt those that ask for each pool or, under "", for none.
 	placed int
+	dealt  map[string]int
 }
 
 // Objects yields every object. The same Cluster always gives the same ones.
 func (c Cluster) Objects() iter.Seq2[kube.Resource, Object] {
 	return func(yield func(kube.Resource, Object) bool) {
-		g := &generator{Cluster: c, Rand: rand.New(rand.NewPCG(c.Seed, 0)), yield: yield}
+		g := &generator{Cluster: c, Rand: rand.New(rand.NewPCG(c.Seed, 0)), yield: yield, dealt: map[string]int{}}
 		for i := range c.Nodes {
 			g.node(i)
+		}
+		if c.Style == Mixed {
+			g.platform()
 		}
 		namespace := ""
 		for i := 0; g.placed < c.Nodes*podsPerNode && !g.done; i++ {
 			if i%20 == 0 {
 				namespace = fmt.Sprintf("team-%03d", i/20)
-				g.emit(kube.Namespaces, kube.Namespace(namespace))
+				g.namespace(namespace)
 			}
-			g.workload(namespace, fmt.Sprintf("service-%04d", i), min(2+g.IntN(17), c.Nodes-1, c.Nodes*podsPerNode-g.placed))
+			name, replicas := fmt.Sprintf("service-%04d", i), min(2+g.IntN(17), c.Nodes-1, c.Nodes*podsPerNode-g.placed)
+			if c.Style == Mixed {
+				g.anything(namespace, name, replicas)
+			} else {
+				g.workload(g.deployment(namespace, name, replicas), nil)
+			}
 		}
 	}
 }
@@ -83,6 +114,12 @@ func (g *generator) emit(r kube.Resource, o Object) {
 	g.done = g.done || !g.yield(r, o.DeepCopyObject().(Object))
 }
 
+func (g *generator) namespace(name string) {
+	if g.emit(kube.Namespaces, kube.Namespace(name)); g.Style == Mixed {
+		g.ration(name)
+	}
+}
+
 func (g *generator) node(i int) {
 	n := upgrader.Pool{
 		Name: fmt.Sprintf("userpool%02d", i%Pools+1), Mode: "user", Version: "1.33.4", Image: "AKSUbuntu-2204gen2containerd-202607.09.0",
@@ -96,6 +133,16 @@ func (g *generator) node(i int) {
 	}
 	g.nodes = append(g.nodes, n)
 	g.emit(kube.Nodes, n)
+}
+
+// nextNode deals pods round the nodes that they may run on, and so round the zones.
+func (g *generator) nextNode(spec *corev1.PodSpec) *corev1.Node {
+	pool, asks := spec.NodeSelector[upgrader.LabelPool]
+	turn := g.dealt[pool]
+	if g.dealt[pool]++; asks {
+		turn = turn*Pools + slices.IndexFunc(g.nodes, func(n *corev1.Node) bool { return n.Labels[upgrader.LabelPool] == pool })
+	}
+	return g.nodes[turn%len(g.nodes)]
 }
 
 func (g *generator) digest() string {

@@ -25,23 +25,39 @@ func resources(pairs ...string) corev1.ResourceList {
 	return list
 }
 
-func (g *generator) workload(namespace, name string, replicas int) {
+func (g *generator) deployment(namespace, name string, replicas int) *appsv1.Deployment {
 	d := kube.Deployment(namespace, name, int32(replicas))
 	g.template(&d.Spec.Template.Spec, d.Spec.Selector)
+	return d
+}
+
+// workload emits a Deployment with its ReplicaSets, pods and budget. If ail is given,
+// it makes the first pod unready.
+func (g *generator) workload(d *appsv1.Deployment, ail func(*corev1.Pod)) {
+	namespace, name, replicas := d.Namespace, d.Name, *d.Spec.Replicas
 	g.emit(kube.Deployments, d)
 
 	var rs *appsv1.ReplicaSet
-	for _, count := range []int32{0, int32(replicas)} { // An old revision, then the current one.
+	for _, count := range []int32{0, replicas} { // An old revision, then the current one.
 		hash := fmt.Sprintf("%010x", g.Int64N(1<<40))
 		rs = &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{Replicas: &count, Selector: d.Spec.Selector, Template: *d.Spec.Template.DeepCopy()}}
 		rs.Namespace, rs.Name, rs.OwnerReferences = namespace, name+"-"+hash, controlledBy(d)
 		rs.Spec.Template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = hash
 		g.emit(kube.ReplicaSets, rs)
 	}
+	healthy := replicas
 	for i := range replicas {
-		g.pod(rs, i)
+		p := g.pod(rs, &rs.Spec.Template, fmt.Sprintf("%03x%02d", g.IntN(1<<12), i), g.nextNode(&rs.Spec.Template.Spec))
+		if i == 0 && ail != nil {
+			ail(p)
+			healthy--
+		}
+		g.emit(kube.Pods, p)
 	}
+	g.budget(namespace, name, replicas, healthy)
+}
 
+func (g *generator) budget(namespace, name string, replicas, healthy int32) {
 	budget, allowed := kube.MaxUnavailable(namespace, name, "1"), int32(1)
 	switch g.IntN(100) {
 	case 0:
@@ -50,7 +66,7 @@ func (g *generator) workload(namespace, name string, replicas int) {
 		budget, allowed = kube.MinAvailable(namespace, name, fmt.Sprint(replicas)), 0
 	}
 	budget.Status = policyv1.PodDisruptionBudgetStatus{
-		ObservedGeneration: 1, ExpectedPods: int32(replicas), CurrentHealthy: int32(replicas), DesiredHealthy: int32(replicas) - allowed, DisruptionsAllowed: allowed,
+		ObservedGeneration: 1, ExpectedPods: replicas, CurrentHealthy: healthy, DesiredHealthy: replicas - allowed, DisruptionsAllowed: max(allowed+healthy-replicas, 0),
 	}
 	g.emit(kube.Budgets, budget)
 }
@@ -73,7 +89,7 @@ func (g *generator) template(spec *corev1.PodSpec, own *metav1.LabelSelector) {
 	}
 	spec.TopologySpreadConstraints = nil
 	switch rule := g.IntN(5); {
-	case !g.Rules || rule == 0:
+	case g.Style == Plain || rule == 0:
 	case rule <= 2:
 		spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: own, TopologyKey: corev1.LabelHostname}},
@@ -91,16 +107,17 @@ const (
 	statusFields = `{"f:status":{"f:conditions":{"k:{\"type\":\"ContainersReady\"}":{".":{},"f:lastProbeTime":{},"f:lastTransitionTime":{},"f:status":{},"f:type":{}},"k:{\"type\":\"Initialized\"}":{".":{},"f:lastProbeTime":{},"f:lastTransitionTime":{},"f:status":{},"f:type":{}},"k:{\"type\":\"Ready\"}":{".":{},"f:lastProbeTime":{},"f:lastTransitionTime":{},"f:status":{},"f:type":{}}},"f:containerStatuses":{},"f:hostIP":{},"f:phase":{},"f:podIP":{},"f:podIPs":{},"f:startTime":{}}}`
 )
 
-func (g *generator) pod(rs *appsv1.ReplicaSet, i int) {
-	p := &corev1.Pod{Spec: *rs.Spec.Template.Spec.DeepCopy(), Status: corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &born, QOSClass: corev1.PodQOSBurstable}}
-	p.Namespace, p.GenerateName, p.Name = rs.Namespace, rs.Name+"-", fmt.Sprintf("%s-%03x%02d", rs.Name, g.IntN(1<<12), i)
-	p.Labels, p.OwnerReferences = maps.Clone(rs.Spec.Template.Labels), controlledBy(rs)
+// pod returns a Ready pod.
+func (g *generator) pod(owner Object, template *corev1.PodTemplateSpec, suffix string, node *corev1.Node) *corev1.Pod {
+	p := &corev1.Pod{Spec: *template.Spec.DeepCopy(), Status: corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &born, QOSClass: corev1.PodQOSBurstable}}
+	p.Namespace, p.GenerateName, p.Name = owner.GetNamespace(), owner.GetName()+"-", owner.GetName()+"-"+suffix
+	p.Labels, p.OwnerReferences = maps.Clone(template.Labels), controlledBy(owner)
 	for _, fields := range []string{specFields, statusFields} {
 		p.ManagedFields = append(p.ManagedFields, metav1.ManagedFieldsEntry{
 			Manager: "kube", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", Time: &born, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(fields),
 		})
 	}
-	p.Spec.NodeName = g.nodes[g.placed%len(g.nodes)].Name
+	p.Spec.NodeName = node.Name
 	g.placed++
 
 	token, c := fmt.Sprintf("kube-api-access-%05x", g.IntN(1<<20)), &p.Spec.Containers[0]
@@ -115,5 +132,5 @@ func (g *generator) pod(rs *appsv1.ReplicaSet, i int) {
 		Name: c.Name, Image: c.Image, ImageID: c.Image + "@" + g.digest(), ContainerID: "containerd://" + g.digest()[7:], Ready: true,
 		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: born}},
 	}}
-	g.emit(kube.Pods, p)
+	return p
 }

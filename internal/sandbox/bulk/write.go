@@ -65,8 +65,11 @@ func (c Cluster) Load(ctx context.Context, etcdURL string) error {
 	}
 	encoder := protobuf.NewSerializer(nil, nil)
 	for r, o := range c.Objects() {
-		if r == kube.Nodes {
+		switch r {
+		case kube.Nodes:
 			r.Name = "minions"
+		case kube.Services:
+			r.Name = "services/specs"
 		}
 		var value bytes.Buffer
 		if err := encoder.Encode(o, &value); err != nil {
