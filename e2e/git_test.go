@@ -74,5 +74,5 @@ func realGit(t *testing.T, m team) {
 	m.Must(os.WriteFile(filepath.Join(bare, "hooks", "pre-receive"), []byte("#!/bin/sh\nexit 1\n"), 0o700))
 	m.ask("relax-budget", "2")
 	m.Approve(m.card(file))
-	m.Await("never came into force", "pre-receive hook declined")
+	m.Await("was never seen in force", "pre-receive hook declined")
 }

@@ -15,6 +15,9 @@ func (g *Gate) Stands(ctx context.Context, cluster *config.Cluster, requester mo
 		return model.Refuse("%s now needs %s.", cluster.Name, prose.Count(needed, "approver"))
 	}
 	for _, approver := range approvers {
+		if approver.ID == requester.ID {
+			return model.Refuse("%s cannot approve their own request.", requester)
+		}
 		if _, err := g.Admit(ctx, cluster, approver.ID, Approver); err != nil {
 			return err
 		}

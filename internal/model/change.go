@@ -73,7 +73,9 @@ type Change struct {
 	FieldOwners []FieldOwner `json:"fieldOwners,omitempty"`
 
 	Proposed time.Time `json:"proposed"`
-	Applied  time.Time `json:"applied,omitzero"`
+	// Tried is when the apply began. Applied is zero until the new values have been seen.
+	Tried   time.Time `json:"tried,omitzero"`
+	Applied time.Time `json:"applied,omitzero"`
 	// Pushed is when Git was last brought into line, with the change or its undo.
 	Pushed time.Time `json:"pushed,omitzero"`
 	// Declined is set if the only try at applying it was refused, so that nothing can land late.
@@ -110,6 +112,8 @@ func (c *Change) Move(to ChangeState, now time.Time) error {
 	}
 	c.State, c.Waiting, c.Failing, c.Parked = to, "", false, false
 	switch {
+	case to == ChangeApplying:
+		c.Tried = now.UTC()
 	case to == ChangeActive:
 		c.Applied = now.UTC()
 	case to == ChangeRestoring:

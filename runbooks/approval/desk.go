@@ -87,6 +87,14 @@ func (d *Desk) Approve(ctx context.Context, r model.Request, user, typedID strin
 	if err := d.verify(ctx, cluster.Approvals.Verify, id); err != nil {
 		return err
 	}
+	// More time and a Keep take effect with the last yes, so this is their check at apply.
+	if approvers := append(r.Approvers(), by); len(r.Amends) > 0 && len(approvers) >= r.Needed {
+		if err := d.Gate.Stands(ctx, cluster, r.Requester, approvers); model.Refused(err) {
+			return model.Refuse("%s can no longer be approved: deny it, and ask again. %v", r.ID, err)
+		} else if err != nil {
+			return err
+		}
+	}
 	return d.answer(r.ID, func(tx *store.Tx, r model.Request) error {
 		if err := secondPerson(r, user); err != nil {
 			return err

@@ -66,22 +66,16 @@ func (j *job) make(ctx context.Context) (time.Duration, error) {
 
 func refused(err error) bool { return model.Refused(err) || errors.Is(err, cluster.ErrGone) }
 
-// begin checks all that can be checked before a write, and notes who owns the fields.
-// That happens once: after the write, Sluice does.
+// begin checks all that can be checked before a write.
 func (j *job) begin(ctx context.Context, permit func() error) error {
 	j.Mark = j.ID + "." + j.Install
 	if err := j.caughtUp(); err != nil {
 		return err
 	}
-	if err := permit(); err != nil || j.Fix.Kind == model.SetSurge {
+	if err := permit(); err != nil {
 		return err
 	}
-	live, err := j.site.Kube.Get(ctx, j.patch().Object)
-	if err != nil {
-		return err
-	}
-	j.FieldOwners = live.Owners(j.patch().Fields)
-	return asApproved(&j.Change, live)
+	return j.lever().ready(ctx)
 }
 
 // caughtUp waits until every restore that is due on the cluster has begun, as after a start.
@@ -98,8 +92,11 @@ func (j *job) caughtUp() error {
 // permitted checks the approval, the people and the preconditions as they are now.
 // Hours can pass between an approval and its window.
 func (j *job) permitted(ctx context.Context) error {
-	if j.request.Grant(j.Change) == nil {
+	switch grant := j.request.Grant(j.Change); {
+	case grant == nil:
 		return model.Refuse("Its approval was given for other terms.")
+	case j.Amended == "" && j.Expires.After(grant.Expires):
+		return model.Refuse("Its approval was given for an earlier expiry.")
 	}
 	if err := j.Gate.Stands(ctx, j.site.Cluster, j.Requester, j.Approvers); err != nil {
 		return err

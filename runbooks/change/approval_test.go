@@ -27,6 +27,13 @@ func TestNothingIsAppliedWithoutAnApproval(t *testing.T) {
 }
 
 func TestAnApprovalIsCheckedAgainAtApply(t *testing.T) {
+	rewrite := func(edit func(*model.Change)) func(scene) {
+		return func(s scene) {
+			c := s.change("C-1")
+			edit(&c)
+			s.must(s.store.Update(func(tx *store.Tx) error { return tx.PutChange(c) }))
+		}
+	}
 	for phrase, meanwhile := range map[string]func(scene){
 		"is a guest":            func(s scene) { s.outsider[sandbox.Approver] = "a guest" },
 		"is deactivated":        func(s scene) { s.outsider[sandbox.OnCall] = "deactivated" },
@@ -42,15 +49,18 @@ func TestAnApprovalIsCheckedAgainAtApply(t *testing.T) {
 			s.must(s.kube.Delete(s.Context(), kube.Budgets.Path(namespace, name)))
 			s.must(s.kube.Create(s.Context(), kube.Budgets, kube.MinAvailable(namespace, name, "100%")))
 		},
-		"other terms": func(s scene) {
-			c := s.change("C-1")
-			c.Fix.Patches[0].Fields[0].New = model.Int(0)
-			s.must(s.store.Update(func(tx *store.Tx) error { return tx.PutChange(c) }))
+		"someone has set":   func(s scene) { s.patch(`{"metadata":{"labels":{"kustomize.toolkit.fluxcd.io/reconcile":"disabled"}}}`) },
+		"other terms":       rewrite(func(c *model.Change) { c.Fix.Patches[0].Fields[0].New = model.Int(0) }),
+		"for other terms":   rewrite(func(c *model.Change) { c.Fix.Hold = nil }),
+		"an earlier expiry": rewrite(func(c *model.Change) { c.Expires = c.Expires.Add(time.Hour) }),
+		"own request": func(s scene) {
+			s.config.Clusters[0].Approvals.Approvers = []string{sandbox.OnCall}
+			rewrite(func(c *model.Change) { c.Approvers = []model.Person{onCall} })(s)
 		},
 	} {
 		t.Run(phrase, func(t *testing.T) {
 			inWorld(t, func(w *world) {
-				s := w.stage(budget)
+				s := w.stage(budget.under(byFlux))
 				c := s.proposed(time.Hour)
 				w.inject(down(kubeHost))
 				w.must(w.approve(c.Request))
@@ -125,9 +135,10 @@ func TestAnApprovedKeepLeavesTheValueAndNoTrace(t *testing.T) {
 			w.said("even if someone has since set the same value on purpose")
 			r := model.Request{Requester: onCall, Lapses: w.change(id).Expires}
 			w.must(w.store.Update(func(tx *store.Tx) error { return approval.AskToKeep(tx, w.bot.site.Cluster, &r, w.change(id)) }))
-			w.must(w.approve(r.ID))
+			w.must(w.bot.desk.Approve(w.Context(), r, sandbox.Approver, "CHG-77"))
 			w.pass(10 * time.Minute)
 			w.is(id, model.ChangeKept)
+			w.expect(w.entries()[len(w.entries())-1].ApprovalID == "CHG-77", "it is not kept under the Keep's own approval")
 			s.shows(s.changed)
 			w.expect(len(s.traces()) == 0, "left behind: %s", s.traces())
 			w.expect(strings.Count(w.trail(), "expires at") == 1, "the owner was not warned exactly once")
@@ -188,5 +199,78 @@ func TestAStartRestoresBeforeItApplies(t *testing.T) {
 		w.is(c.ID, model.ChangeActive)
 		before, _, _ := strings.Cut(w.trail(), "Applying C-2")
 		w.expect(strings.Contains(before, "Ending C-1"), "it applied first")
+	})
+}
+
+func TestTheSameValueSetBeforeTheApprovalIsNotOurs(t *testing.T) {
+	forEach(t, subjects, func(s scene) {
+		c := s.proposed(time.Minute)
+		if s.by == byGit { // The reconciler has yet to fetch it.
+			s.git.Commit("For good", map[string]string{gitFile: s.manifest(s.changed)})
+		} else {
+			s.set(s.changed)
+		}
+		s.must(s.approve(c.Request))
+		if s.by == byGit {
+			s.run(2 * time.Minute)
+		}
+		s.pass(2 * time.Minute)
+		s.shows(s.changed)
+		s.is(c.ID, model.ChangeLapsed)
+	})
+}
+
+func TestMoreTimeNeedsPeopleWhoCouldStillGiveIt(t *testing.T) {
+	for name, meanwhile := range map[string]func(scene){
+		"the requester has left":  func(s scene) { s.outsider[sandbox.OnCall] = "deactivated" },
+		"it now takes two people": func(s scene) { s.config.Clusters[0].Approvals.Needed = 2 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, []subject{budget}, func(s scene) {
+				request, err := s.extend(s.inForce(time.Minute), time.Hour)
+				s.must(err)
+				meanwhile(s)
+				if err := s.approve(request); !model.Refused(err) {
+					s.must(err)
+				}
+				s.pass(2 * time.Minute)
+				s.asItWas()
+			})
+		})
+	}
+}
+
+func TestMoreTimeForAChangeThatHasEndedIsRefused(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		id := s.inForce(time.Minute)
+		request, err := s.extend(id, time.Hour)
+		s.must(err)
+		s.must(s.order(id, restoreOrder))
+		s.refused(s.approve(request), "has already ended")
+	})
+}
+
+func TestOneApprovalIsNeverLongerThanTheLimit(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		_, err := s.ask(s.fix(), 13*time.Hour)
+		s.refused(err, "changes.maxDuration")
+	})
+}
+
+func TestAnOrderThatComesDuringTheChecksStopsTheApply(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		c := s.proposed(time.Hour)
+		before := s.live().GetResourceVersion()
+		s.inject(func(made call) fate {
+			if made.host == kubeHost {
+				s.must(s.store.Update(func(tx *store.Tx) error {
+					return tx.ReplaceOrder(c.ID, model.Order{Kind: model.OrderRestore, Reason: "Stop."})
+				}))
+			}
+			return answered
+		})
+		s.must(s.approve(c.Request))
+		s.is(c.ID, model.ChangeLapsed)
+		s.expect(s.live().GetResourceVersion() == before, "the budget was written to")
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +33,19 @@ func repositories(cfg config.Changes, transport http.RoundTripper) []gitops.Repo
 	return all
 }
 
+// ready looks in Git too, where someone may have committed what the cluster has yet to show.
+func (g *git) ready(ctx context.Context) error {
+	if err := g.object.ready(ctx); err != nil {
+		return err
+	}
+	repository, err := g.repository()
+	if err != nil {
+		return err
+	}
+	_, err = gitops.Locate(ctx, []gitops.Repository{repository}, g.patch())
+	return err
+}
+
 func (g *git) apply(ctx context.Context, permit func() error) error {
 	if g.Pushed.IsZero() {
 		if err := g.claim(ctx, permit); err != nil {
@@ -42,11 +54,13 @@ func (g *git) apply(ctx context.Context, permit func() error) error {
 		if err := permit(); err != nil {
 			return err
 		}
-		err := g.push(ctx, model.EntryChange, gitops.Edit{Patch: g.patch(), Message: g.message("Temporarily set", g.patch(), g.Reason)})
-		if errors.Is(err, gitops.ErrEdited) {
+		switch pushed, err := g.push(ctx, model.EntryChange, gitops.Edit{Patch: g.patch(), Message: g.message("Temporarily set", g.patch(), g.Reason)}); {
+		case errors.Is(err, gitops.ErrEdited):
 			return model.Refuse("%v", err)
-		} else if err != nil {
+		case err != nil:
 			return err
+		case !pushed:
+			g.job.announce(model.EntryChange, "An earlier try has committed %s to %s in %s.", g.patch().After(), g.Fix.Commit.File, g.Fix.Commit.Repository)
 		}
 		g.Pushed = time.Now().UTC()
 		if err := g.job.save(); err != nil {
@@ -115,7 +129,7 @@ func (g *git) revert(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(ctx, syncGrace)
 		defer cancel()
 	}
-	if err := g.push(ctx, model.EntryRestore, gitops.Edit{Patch: back, Spelling: g.Fix.Commit.Was, Message: g.message("Restore", back, g.Ending)}); err != nil {
+	if _, err := g.push(ctx, model.EntryRestore, gitops.Edit{Patch: back, Spelling: g.Fix.Commit.Was, Message: g.message("Restore", back, g.Ending)}); err != nil {
 		return err
 	}
 	if early == nil {
@@ -125,20 +139,28 @@ func (g *git) revert(ctx context.Context) error {
 	return early
 }
 
-func (g *git) push(ctx context.Context, kind model.EntryKind, e gitops.Edit) error {
-	route, all := g.Fix.Commit, repositories(g.job.site.Changes, g.job.Transport)
-	i := slices.IndexFunc(all, func(r gitops.Repository) bool {
-		return r.URL == route.Repository && r.Branch == route.Branch && (r.Path == "." || strings.HasPrefix(route.File, r.Path+"/"))
-	})
-	if i < 0 {
-		return model.Refuse("%s is no longer in changes.repositories", route.Repository)
+func (g *git) repository() (gitops.Repository, error) {
+	route := g.Fix.Commit
+	for _, r := range repositories(g.job.site.Changes, g.job.Transport) {
+		if r.URL == route.Repository && r.Branch == route.Branch && (r.Path == "." || strings.HasPrefix(route.File, r.Path+"/")) {
+			return r, nil
+		}
 	}
-	e.File = route.File
-	hash, err := all[i].Push(ctx, e)
+	return gitops.Repository{}, model.Refuse("%s is no longer in changes.repositories", route.Repository)
+}
+
+// push reports false if the branch has the values already.
+func (g *git) push(ctx context.Context, kind model.EntryKind, e gitops.Edit) (bool, error) {
+	repository, err := g.repository()
+	if err != nil {
+		return false, err
+	}
+	e.File = g.Fix.Commit.File
+	hash, err := repository.Push(ctx, e)
 	if hash != "" {
-		g.job.announce(kind, "Committed %s to %s in %s (%.12s).", e.After(), route.File, route.Repository, hash)
+		g.job.announce(kind, "Committed %s to %s in %s (%.12s).", e.After(), e.File, repository.URL, hash)
 	}
-	return err
+	return hash != "", err
 }
 
 // message is a commit message. Each person's text is kept to one line, so that it

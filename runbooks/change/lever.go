@@ -11,6 +11,9 @@ import (
 // lever sets a change's values in one place, and puts them back. Each method is safe
 // to repeat after an unknown outcome, and may answer with a wait.
 type lever interface {
+	// ready refuses unless the old values are there. It is asked before the first write
+	// only: after that, the new values count as Sluice's.
+	ready(ctx context.Context) error
 	// apply calls permit before it sends anything new.
 	apply(ctx context.Context, permit func() error) error
 	// peek says how the values stand.

@@ -21,6 +21,16 @@ type object struct {
 
 func (o *object) patch() model.Patch { return o.Fix.Patches[0] }
 
+// ready also notes who owns the fields: after the write, Sluice does.
+func (o *object) ready(ctx context.Context) error {
+	live, err := o.kube.Get(ctx, o.patch().Object)
+	if err != nil {
+		return err
+	}
+	o.FieldOwners = live.Owners(o.patch().Fields)
+	return asApproved(o.Change, live)
+}
+
 func (o *object) apply(ctx context.Context, permit func() error) error {
 	staged := o.application() != nil
 	if staged {

@@ -28,15 +28,29 @@ func (p *pool) read(ctx context.Context) (model.Pool, standing, error) {
 	return pools[i], standingOf(p.patch(), pools[i].Setting), nil
 }
 
-func (p *pool) apply(ctx context.Context, permit func() error) error {
+// idle is read for a pool that must stand in one of the given ways, and waits while it is busy.
+func (p *pool) idle(ctx context.Context, want ...standing) (model.Pool, standing, error) {
 	live, found, err := p.read(ctx)
 	switch {
 	case err != nil:
-		return err
-	case found != asBefore && found != asChanged:
-		return model.Refuse("pool %s no longer has the approved old value, %s", p.Fix.Subject.Name, p.patch().Before())
+	case !slices.Contains(want, found):
+		err = model.Refuse("pool %s no longer has the approved old value, %s", p.Fix.Subject.Name, p.patch().Before())
 	case live.Busy():
-		return waitFor("Pool %s is %s.", live.Name, live.State)
+		err = waitFor("Pool %s is %s.", live.Name, live.State)
+	}
+	return live, found, err
+}
+
+func (p *pool) ready(ctx context.Context) error {
+	_, _, err := p.idle(ctx, asBefore)
+	return err
+}
+
+func (p *pool) apply(ctx context.Context, permit func() error) error {
+	live, found, err := p.idle(ctx, asBefore, asChanged)
+	switch {
+	case err != nil:
+		return err
 	case found == asChanged:
 		return nil
 	case live.Halted() && p.Run != "":

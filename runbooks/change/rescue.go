@@ -54,8 +54,9 @@ func marked(ref model.Ref, live *cluster.Object) Marked {
 	// A marker is no authority to push, and a reconciler would undo a patch.
 	case c.Fix.Commit != nil && !c.Fix.Patches[0].Reversed().In(live.Value):
 		return Marked{c, fmt.Sprintf("It was committed to Git. Set %s there again, and the marker can then come off.", c.Fix.Patches[0].Before())}
+	case c.Fix.Commit != nil:
+		c.Fix.Commit, c.Fix.Leaves = nil, fmt.Sprintf("It was to go through Git, so look that Git has %s too.", c.Fix.Patches[0].Before())
 	}
-	c.Fix.Commit = nil
 	return Marked{Change: c}
 }
 
@@ -79,7 +80,7 @@ func Rescue(ctx context.Context, kube *cluster.Client, m Marked, duringDrain boo
 	if found, err = o.setBack(ctx); err != nil {
 		return "", false, err
 	}
-	if said = "Restored."; found != asBefore {
+	if said = strings.TrimSpace("Restored. " + m.Fix.Leaves); found != asBefore {
 		said = "Someone has changed it since, so only the marker was removed."
 	}
 	return said, found == asBefore, o.release(ctx)
@@ -115,8 +116,12 @@ func ByHand(c model.Change, cluster *config.Cluster) string {
 	if c.Fix.Kind != model.SetSurge {
 		return fmt.Sprintf("kubectl -n %s patch %s %s --type merge -p %s", p.Object.Namespace, strings.ToLower(p.Object.Kind), quote(p.Object.Name), quote(string(p.Merge())))
 	}
-	return fmt.Sprintf("az aks nodepool update -g %s --cluster-name %s -n %s --max-surge %s",
-		quote(cluster.ResourceGroup), cluster.Name, p.Object.Name, quote(strings.Trim(string(p.Fields[0].New), `"`)))
+	command := fmt.Sprintf("az aks nodepool update -g %s --cluster-name %s -n %s", quote(cluster.ResourceGroup), cluster.Name, p.Object.Name)
+	for _, f := range p.Fields {
+		flag := map[string]string{model.SettingSurge: "--max-surge", model.SettingUnavailable: "--max-unavailable"}[f.Name()]
+		command += " " + flag + " " + quote(strings.Trim(string(f.New), `"`))
+	}
+	return command
 }
 
 // Adopt takes over the markers that no stored change answers for, only to restore

@@ -108,3 +108,31 @@ func TestAForgedMarkerChangesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAMarkerOfACommitThatHasYetToArrivePointsToGit(t *testing.T) {
+	forEach(t, []subject{budget.under(byGit)}, func(s scene) {
+		s.must(s.approve(s.proposed(time.Hour).Request))
+		s.stop()
+		said := s.rescue(false)
+		s.expect(strings.Contains(said[0], "look that Git has minAvailable: 100%"), "it said %q", said)
+	})
+}
+
+func TestMarkersAloneDoNoHarm(t *testing.T) {
+	for phrase, meanwhile := range map[string]func(scene){
+		"fits the old quota": func(s scene) { s.patch(`{"status":{"used":{"cpu":"1500m"}}}`) },
+		"part upgraded": func(s scene) {
+			pool := s.pool()
+			s.must(s.kube.Patch(s.Context(), kube.Nodes.Path("", pool.Node(0).Name), `{"metadata":{"labels":{"kubernetes.azure.com/node-image-version":"next"}}}`))
+		},
+	} {
+		forEach(t, []subject{quota}, func(s scene) {
+			s.inForce(time.Hour)
+			s.stop()
+			meanwhile(s)
+			said := s.rescue(false)
+			s.expect(strings.Contains(said[0], phrase), "it said %q", said)
+			s.shows(s.changed)
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,11 +26,12 @@ func (j *job) end(why string) (time.Duration, error) {
 
 // putBack restores the change. Nothing in it depends on Slack, or on a commit.
 func (j *job) putBack(ctx context.Context, why string) (time.Duration, error) {
+	wasActive := j.State == model.ChangeActive
 	if j.State != model.ChangeRestoring {
 		_, _ = j.end(why)
 		j.trySave()
 	}
-	found, err := j.undo(ctx)
+	found, err := j.undo(ctx, wasActive)
 	if ctx.Err() != nil && err != nil {
 		return 0, err // Sluice is stopping.
 	} else if err != nil {
@@ -42,27 +44,45 @@ func (j *job) putBack(ctx context.Context, why string) (time.Duration, error) {
 	return 0, nil
 }
 
-func (j *job) undo(ctx context.Context) (found standing, err error) {
+// undo takes the next steps of the restore. wasActive is set on its first pass, if
+// the change was in force until then.
+func (j *job) undo(ctx context.Context, wasActive bool) (standing, error) {
 	if j.site == nil {
-		return found, j.unconfigured()
+		return gone, j.unconfigured()
 	}
 	lever := j.lever()
-	if j.Keep {
-		if found, err = lever.peek(ctx); err != nil {
-			return found, err
-		} else if found != asChanged {
-			j.Keep, j.Outside, j.Ending = false, true, "There was nothing left to keep."
-		}
+	found, err := lever.peek(ctx)
+	switch {
+	// A budget is put back in Git even if the cluster cannot be read.
+	case err != nil && (j.Keep || j.Fix.Commit == nil || kinds[j.Fix.Kind].turn != atOnce):
+		return found, err
+	case err != nil:
+	case j.Keep && found == asChanged:
+		return found, lever.release(ctx)
+	case j.Keep:
+		j.Keep, j.Outside, j.Ending = false, true, "There was nothing left to keep."
+	// A surge may have been waiting all along for a PUT to carry it.
+	case wasActive && found == asBefore && j.Fix.Kind != model.SetSurge:
+		j.Outside = true
+	case j.Applied.IsZero() && found == asChanged:
+		j.confirm()
 	}
-	if !j.Keep {
-		if err := j.harm(ctx, lever); err != nil {
-			return found, err
-		}
-		if found, err = lever.undo(ctx); err != nil {
-			return found, err
-		}
+	if err := j.harm(ctx, found); err != nil {
+		return found, err
+	}
+	if found, err = lever.undo(ctx); err != nil {
+		return found, err
 	}
 	return found, lever.release(ctx)
+}
+
+// confirm records an apply that landed unseen, before the undo takes the proof away.
+func (j *job) confirm() {
+	j.Applied = cmp.Or(j.Tried, j.Ended)
+	p := j.patch()
+	l := j.announce(model.EntryChange, "%s was in force after all: Sluice had changed %s, under %s, at %s or later.", j.ID, Describe(p), j.ApprovalID, prose.Time(j.Applied))
+	l.Before, l.After, l.Outcome = p.Before(), p.After(), string(model.ChangeActive)
+	j.trySave()
 }
 
 // close says how the change ended, in one entry.
@@ -71,7 +91,7 @@ func (j *job) close(found standing) {
 	switch {
 	case j.Keep:
 		j.move(model.ChangeKept)
-		j.announce(model.EntryChange, "%s %s keeps %s for good (%s). %s", p.Object.Kind, p.Object.Path(), p.After(), j.ID, j.Ending)
+		j.announce(model.EntryChange, "%s %s keeps %s for good (%s). %s", p.Object.Kind, p.Object.Path(), p.After(), j.ID, j.Ending).ApprovalID = j.amendment.ApprovalID
 	case found != asBefore:
 		j.Ending = fmt.Sprintf("Someone changed %s meanwhile, so it was left alone. It is not as it was: it had %s. Look that what it has now is meant, since Sluice will not touch it again.", p.Object, p.Before())
 		if found == gone {
@@ -86,7 +106,7 @@ func (j *job) close(found standing) {
 		j.alarm("%s was restored outside Sluice: %s %s has %s again. %s", j.ID, p.Object.Kind, p.Object.Path(), p.Before(), j.Ending).Outside = true
 	case j.Applied.IsZero():
 		j.move(model.ChangeRestored)
-		j.announce(model.EntryRestore, "%s never came into force, and %s %s has %s as before. %s", j.ID, p.Object.Kind, p.Object.Path(), p.Before(), j.Ending)
+		j.announce(model.EntryRestore, "%s was never seen in force, and %s %s has %s as before. %s", j.ID, p.Object.Kind, p.Object.Path(), p.Before(), j.Ending)
 	default:
 		j.move(model.ChangeRestored)
 		j.Settling = len(j.Fix.Opens) > 0
@@ -99,15 +119,12 @@ func (j *job) close(found standing) {
 
 // harm waits for as long as restoring would do harm. A change whose values are no
 // longer there has nothing to wait for.
-func (j *job) harm(ctx context.Context, l lever) error {
+func (j *job) harm(ctx context.Context, found standing) error {
 	k := kinds[j.Fix.Kind]
-	if k.turn == atOnce {
-		return nil
-	}
 	// Values that are still in Git can reach the cluster at any moment.
 	inGit := j.Fix.Commit != nil && j.Pushed.IsZero() && !j.Declined
-	if found, err := l.peek(ctx); err != nil || found != asChanged && !inGit {
-		return err
+	if k.turn == atOnce || found != asChanged && !inGit {
+		return nil
 	}
 	why, err := j.drain(ctx)
 	if why == "" && err == nil {

@@ -3,11 +3,13 @@ package change_test
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/sandbox"
+	"github.com/sluice/sluice/internal/sandbox/fakeazure"
 	"github.com/sluice/sluice/internal/sandbox/kube"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
@@ -284,13 +286,17 @@ func TestABudgetThatWouldGiveAwayMoreGoesBack(t *testing.T) {
 	}
 }
 
+func (w *world) evictOne() {
+	pods, err := kube.List[struct{ Metadata struct{ Name string } }](w.Context(), w.kube, kube.Pods, namespace)
+	w.must(err)
+	w.must(w.kube.Evict(w.Context(), namespace, pods[0].Metadata.Name))
+}
+
 func TestRestoredAndSettledAreReportedApart(t *testing.T) {
 	for _, recovers := range []bool{true, false} {
 		forEach(t, []subject{budget}, func(s scene) {
 			id := s.inForce(time.Hour)
-			pods, err := kube.List[struct{ Metadata struct{ Name string } }](s.Context(), s.kube, kube.Pods, namespace)
-			s.must(err)
-			s.must(s.kube.Evict(s.Context(), namespace, pods[0].Metadata.Name))
+			s.evictOne()
 			s.must(s.order(id, restoreOrder))
 			s.pass(time.Minute)
 			s.is(id, model.ChangeRestored)
@@ -302,4 +308,87 @@ func TestRestoredAndSettledAreReportedApart(t *testing.T) {
 			s.said(map[bool]string{true: "shop/cart has settled", false: "has not settled. Budget shop/cart counts 1 Ready and asks for 2"}[recovers])
 		})
 	}
+}
+
+func TestABudgetGoesBackOnceItWouldLetEveryPodGo(t *testing.T) {
+	swap := subjects[slices.IndexFunc(subjects, func(s subject) bool { return s.typed == "maxUnavailable=1" })]
+	forEach(t, []subject{swap}, func(s scene) {
+		s.inForce(time.Hour)
+		s.scaleTo("1")
+		s.pass(poll)
+		s.asItWas()
+		s.said("has shrunk from 2 replicas to 1")
+	})
+}
+
+func TestTheCommandForASurgePutsBothSettingsBack(t *testing.T) {
+	forEach(t, []subject{surge}, func(s scene) {
+		s.setPool(func(p *fakeazure.Pool) { p.MaxSurge, p.MaxUnavailable = "0", "1" })
+		s.inForce(time.Minute)
+		s.inject(func(c call) fate {
+			if c.host == azureHost && c.writes {
+				return forbidden
+			}
+			return answered
+		})
+		s.pass(2 * time.Minute)
+		s.said("--max-surge '0' --max-unavailable '1'")
+	})
+}
+
+func TestAnEditBetweenTheReadAndTheWriteIsLeftAlone(t *testing.T) {
+	forEach(t, []subject{budget, deployment}, func(s scene) {
+		id := s.inForce(time.Minute)
+		var once sync.Once
+		s.inject(func(c call) fate {
+			if c.host == kubeHost && c.writes {
+				once.Do(func() { s.set(s.theirs) })
+			}
+			return answered
+		})
+		s.pass(2 * time.Minute)
+		s.shows(s.theirs)
+		s.is(id, model.ChangeSuperseded)
+	})
+}
+
+func TestTheNewValuesAreNotOursOnAnotherObjectOrUnderAnotherMarker(t *testing.T) {
+	for name, meanwhile := range map[string]func(scene){
+		"made again": func(s scene) {
+			s.must(s.kube.Delete(s.Context(), kube.Budgets.Path(namespace, name)))
+			s.must(s.kube.Create(s.Context(), kube.Budgets, kube.MinAvailable(namespace, name, "1")))
+		},
+		"marked": func(s scene) { s.patch(`{"metadata":{"labels":{"sluice/change":"C-9.other"}}}`) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, []subject{budget}, func(s scene) {
+				id := s.inForce(time.Minute)
+				meanwhile(s)
+				s.pass(2 * time.Minute)
+				s.shows(s.changed)
+				s.is(id, model.ChangeSuperseded)
+			})
+		})
+	}
+}
+
+func TestAnUndoThatAdmissionRewritesIsNotTakenForDone(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		id := s.inForce(time.Minute)
+		s.around = func(_ call, land func()) { land(); s.set(s.changed) }
+		s.pass(2 * time.Minute)
+		s.is(id, model.ChangeRestoring)
+		s.said("again straight after it was put back")
+	})
+}
+
+func TestADrainThatBeganSinceTheLastReadingHoldsTheReplicas(t *testing.T) {
+	forEach(t, []subject{deployment}, func(s scene) {
+		id := s.inForce(time.Hour)
+		_, _, err := s.bot.site.Azure.RecentPools(s.Context(), poll)
+		s.must(err)
+		s.poolIs("Upgrading")
+		s.must(s.order(id, restoreOrder))
+		s.shows(s.changed)
+	})
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
+	"github.com/sluice/sluice/store"
 )
 
 // amend takes up more time, or a Keep, that was approved before the change ended.
 func (j *job) amend() error {
-	if j.amendment == nil || j.restore != nil || !j.Amendable(j.amendment.Closed) {
+	if j.amendment == nil || j.amendment.ID == j.Amended || j.restore != nil || !j.Amendable(j.amendment.Closed) {
 		return nil
 	}
 	grant := j.amendment.Grant(j.Change)
@@ -27,7 +28,11 @@ func (j *job) amend() error {
 	}
 	err := j.save()
 	if err != nil {
-		j.Change, j.lines = before, nil // What is not on record does not hold a restore back.
+		// Only what is on record holds a restore back, and a commit that reports failure may have landed.
+		j.Change, j.lines = before, nil
+		if stored, unread := store.Get(j.DB, (*store.Tx).Change, j.ID); unread == nil {
+			j.Change = stored
+		}
 	}
 	return err
 }
@@ -63,7 +68,7 @@ func (j *job) warn() error {
 	j.Warned = j.Expires
 	l := j.announce(model.EntryChange, "%s expires at %s. Sluice will then put back %s, even if someone has since set the same value on purpose.",
 		j.ID, prose.Time(j.Expires), Describe(j.patch().Reversed()))
-	l.Outcome, l.Notify, l.Offers = "expiring", []string{j.Owner.ID}, Offers(j.Change)
+	l.Outcome, l.Notify, l.Offers = model.OutcomeExpiring, []string{j.Owner.ID}, Offers(j.Change)
 	return j.save()
 }
 
@@ -87,8 +92,12 @@ func (j *job) outgrown(ctx context.Context) (string, error) {
 	if errors.Is(err, cluster.ErrGone) {
 		return "", nil
 	}
-	if now, _ := live.Value("spec", "replicas").Int(); now > then && extraDisruptions(j.patch(), now) > max(extraDisruptions(j.patch(), then), j.site.Changes.MaxDisruptions) {
-		return fmt.Sprintf("%s has grown from %d to %d replicas, so %s would allow more disruptions than were approved.", j.Fix.Subject.Path(), then, now, j.patch().After()), nil
+	p := j.patch()
+	switch now, _ := live.Value("spec", "replicas").Int(); {
+	case now > then && extraDisruptions(p, now) > max(extraDisruptions(p, then), j.site.Changes.MaxDisruptions):
+		return fmt.Sprintf("%s has grown from %d to %d replicas, so %s would allow more disruptions than were approved.", j.Fix.Subject.Path(), then, now, p.After()), nil
+	case now > 0 && now < then && disruptions(p, now) == now:
+		return fmt.Sprintf("%s has shrunk from %d replicas to %d, so %s would protect no pod.", j.Fix.Subject.Path(), then, now, p.After()), nil
 	}
 	return "", err
 }
@@ -96,14 +105,11 @@ func (j *job) outgrown(ctx context.Context) (string, error) {
 // settle watches the workload after its restore, which recalls no eviction that has
 // already been admitted.
 func (j *job) settle(ctx context.Context) (time.Duration, error) {
-	trouble, err := "", error(nil)
-	if j.site != nil {
-		trouble, err = j.unsettled(ctx)
-	}
+	trouble, err := j.unsettled(ctx)
 	switch {
 	case trouble == "" && err == nil:
-		j.announce(model.EntryChange, "%s has settled after %s: it has the Ready pods that its budget asks for.", j.Fix.Subject.Path(), j.ID).Outcome = "settled"
-	case time.Since(j.Closed) < j.site.Upgrade.Settle.Duration:
+		j.announce(model.EntryChange, "%s has settled after %s: it has the Ready pods that its budget asks for.", j.Fix.Subject.Path(), j.ID).Outcome = model.OutcomeSettled
+	case j.site != nil && time.Since(j.Closed) < j.site.Upgrade.Settle.Duration:
 		return j.soon(), err
 	default:
 		if err != nil {
@@ -118,6 +124,9 @@ func (j *job) settle(ctx context.Context) (time.Duration, error) {
 }
 
 func (j *job) unsettled(ctx context.Context) (string, error) {
+	if j.site == nil {
+		return "", j.unconfigured()
+	}
 	for _, ref := range j.Fix.Opens {
 		budget, err := j.site.Kube.Get(ctx, ref)
 		if errors.Is(err, cluster.ErrGone) {

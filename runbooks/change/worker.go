@@ -42,7 +42,7 @@ type job struct {
 	model.Change
 	site    *fleet.Site
 	request model.Request
-	// amendment is an approved request that the change has yet to take up, or nil.
+	// amendment is the latest approved request for more time or a Keep, or nil.
 	amendment *model.Request
 	// during is the run that a change made on its own ends with.
 	during model.Run
@@ -127,7 +127,7 @@ func (j *job) load(tx *store.Tx, id string) (err error) {
 		return err
 	}
 	amend, err := tx.Order(id, model.OrderAmend)
-	if amend == nil || amend.Request == j.Amended {
+	if amend == nil {
 		return err
 	}
 	j.amendment = &model.Request{}
