@@ -1,7 +1,8 @@
 package gitops
 
 import (
-	"cmp"
+	"errors"
+	"io"
 	"maps"
 	"path"
 	"slices"
@@ -12,109 +13,119 @@ import (
 	"github.com/sluice/sluice/internal/model"
 )
 
+const chartFile = "Chart.yaml"
+
 // manifest is one document in a file.
 type manifest struct {
 	file, text string
 	root       *yaml.Node
+	// unfit refuses a new change here. It does not stand in the way of an undo.
+	unfit error
 }
 
-// find lists the documents that describe an object.
-func find(files map[string]string, ref model.Ref) []manifest {
-	var found []manifest
+// find lists the documents that describe an object. It also says why each file that
+// might hold one was passed over.
+func (r Repository) find(files map[string]string, ref model.Ref) (found []manifest, passed []string) {
+	layout := layoutOf(files)
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if !strings.Contains(files[file], ref.Name) {
+		if !r.Holds(file) || isKustomization(file) || !strings.Contains(files[file], ref.Kind) {
 			continue
 		}
-		// A kustomization's namespace overrides that of the manifests beside it.
-		var override string
-		for _, name := range []string{"kustomization.yaml", "kustomization.yml"} {
-			for _, root := range documents(files[path.Join(path.Dir(file), name)]) {
-				override = scalar(root, "namespace").Value
-			}
+		if inChart(files, file) {
+			passed = append(passed, file+" is a Helm template")
+			continue
 		}
-		for _, root := range documents(files[file]) {
-			namespace := cmp.Or(override, scalar(root, "metadata", "namespace").Value)
-			if ref == (model.Ref{Kind: scalar(root, "kind").Value, Namespace: namespace, Name: scalar(root, "metadata", "name").Value}) {
-				found = append(found, manifest{file, files[file], root})
+		roots, unreadable := documents(files[file])
+		if unreadable != nil {
+			unreadable = model.Refuse("%s cannot be read (%s)", file, strings.Join(strings.Fields(unreadable.Error()), " "))
+			passed = append(passed, unreadable.Error())
+		}
+		for _, root := range roots {
+			written := model.Ref{Kind: scalar(root, "kind").Value, Namespace: scalar(root, "metadata", "namespace").Value, Name: scalar(root, "metadata", "name").Value}
+			describes, unfit := layout.becomes(file, written, ref)
+			switch {
+			case !describes:
+				continue
+			case unreadable != nil:
+				unfit = unreadable
+			case scalar(root, "sops", "mac").Value != "":
+				unfit = model.Refuse("%s is sealed by SOPS, and an edit would break the seal", file)
 			}
+			found = append(found, manifest{file, files[file], root, unfit})
 		}
 	}
-	return found
+	return found, passed
 }
 
-// documents parses a file up to its first error. A Helm template is no manifest.
-func documents(text string) []*yaml.Node {
-	var roots []*yaml.Node
+// inChart reports whether a file is a Helm template. One may parse, and still be installed
+// many times, or only once the chart's version has changed.
+func inChart(files map[string]string, file string) bool {
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if _, chart := files[path.Join(path.Dir(dir), chartFile)]; chart && path.Base(dir) == "templates" {
+			return true
+		}
+	}
+	return false
+}
+
+// documents parses a file up to its first error.
+func documents(text string) (roots []*yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			return roots
+		if err = decoder.Decode(&document); err == nil {
+			err = document.Decode(new(any)) // Only this finds a key that is there twice.
+		}
+		if errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return roots, err
 		}
 		roots = append(roots, document.Content...)
 	}
 }
 
-// scalar returns the node at a path, or an empty one. It passes no alias or anchor,
-// since an edit there would change other places too.
-func scalar(node *yaml.Node, keys ...string) *yaml.Node {
+// lookup returns the node at a path, or nil, and whether other places may share it.
+func lookup(node *yaml.Node, keys ...string) (found *yaml.Node, shared bool) {
 	for _, key := range keys {
 		field := yaml.NewRNode(node).Field(key)
-		if field == nil || node.Anchor != "" {
-			return &yaml.Node{}
+		if field == nil {
+			return nil, false
 		}
-		node = field.Value.YNode()
+		shared = shared || node.Anchor != ""
+		if node = field.Value.YNode(); node.Alias != nil {
+			node = node.Alias
+		}
 	}
-	if node.Kind != yaml.ScalarNode {
-		return &yaml.Node{}
+	return node, shared || node.Anchor != ""
+}
+
+// scalar returns the scalar at a path, or an empty node.
+func scalar(root *yaml.Node, keys ...string) *yaml.Node {
+	if node, _ := lookup(root, keys...); node != nil && node.Kind == yaml.ScalarNode {
+		return node
 	}
-	return node
+	return &yaml.Node{}
+}
+
+func (m manifest) value(keys ...string) model.Value {
+	switch node := scalar(m.root, keys...); {
+	case node.Kind == 0:
+		return model.Absent
+	case node.Tag == yaml.NodeTagInt:
+		return model.Value(node.Value)
+	default:
+		return model.Text(node.Value)
+	}
 }
 
 // has reports whether the manifest has all of p's new values.
-func (m manifest) has(p model.Patch) bool {
-	return p.In(func(keys ...string) model.Value {
-		switch node := scalar(m.root, keys...); {
-		case node.Kind == 0:
-			return model.Absent
-		case node.Tag == yaml.NodeTagInt:
-			return model.Value(node.Value)
-		default:
-			return model.Text(node.Value)
-		}
-	})
-}
+func (m manifest) has(p model.Patch) bool { return p.In(m.value) }
 
-// edit returns the file with p's new values, and how it spelled the old. It splices
-// the text: no YAML encoder keeps indentation, blank lines and line endings.
-func (m manifest) edit(p model.Patch, spelling []string) (text string, was []string, err error) {
-	type splice struct {
-		line, at int
-		old, new string
-	}
-	lines := strings.SplitAfter(m.text, "\n")
-	var splices []splice
+// shows writes what the manifest has in p's fields.
+func (m manifest) shows(p model.Patch) string {
+	p.Fields = slices.Clone(p.Fields)
 	for i, f := range p.Fields {
-		node := scalar(m.root, f.Path...)
-		if node.Kind == 0 || f.New == model.Absent || node.Line > len(lines) {
-			return "", nil, model.Refuse("%s would have to gain or lose the field %s", m.file, f.Name())
-		}
-		quote := map[yaml.Style]string{yaml.DoubleQuotedStyle: `"`, yaml.SingleQuotedStyle: `'`}[node.Style]
-		line := []rune(lines[node.Line-1])
-		s := splice{line: node.Line - 1, at: len(string(line[:min(node.Column-1, len(line))])), old: quote + node.Value + quote, new: f.New.String()}
-		if !strings.HasPrefix(lines[s.line][s.at:], s.old) {
-			return "", nil, model.Refuse("%s in %s is not a plain value", f.Name(), m.file)
-		}
-		if _, number := f.New.Int(); spelling != nil {
-			s.new = spelling[i]
-		} else if !number {
-			s.new = quote + s.new + quote
-		}
-		splices, was = append(splices, s), append(was, s.old)
+		p.Fields[i].New = m.value(f.Path...)
 	}
-	// From the right, since two fields can share a line.
-	slices.SortFunc(splices, func(a, b splice) int { return b.at - a.at })
-	for _, s := range splices {
-		lines[s.line] = lines[s.line][:s.at] + s.new + lines[s.line][s.at+len(s.old):]
-	}
-	return strings.Join(lines, ""), was, nil
+	return p.After()
 }

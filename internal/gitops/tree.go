@@ -21,19 +21,21 @@ type head struct {
 	added []plumbing.Hash
 }
 
-// yamlFiles returns the YAML under a directory, by path from the root.
-func (h *head) yamlFiles(dir string) (map[string]string, error) {
+// files returns the YAML under the repository's path, by path from the root. It adds the
+// kustomizations and charts from everywhere, since any of them may use a file there.
+func (r Repository) files(h *head) (map[string]string, error) {
 	tree, err := h.Tree()
-	if err == nil && dir != "." {
-		tree, err = tree.Tree(dir)
+	if err == nil && r.Path != "." {
+		_, err = tree.Tree(r.Path)
 	}
 	if err != nil {
 		return nil, err
 	}
 	files := map[string]string{}
 	return files, tree.Files().ForEach(func(f *object.File) (err error) {
-		if extension := strings.ToLower(path.Ext(f.Name)); f.Mode != filemode.Symlink && (extension == ".yaml" || extension == ".yml") {
-			files[path.Join(dir, f.Name)], err = f.Contents()
+		isYAML := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(path.Ext(f.Name)))
+		if f.Mode != filemode.Symlink && (isYAML && r.Holds(f.Name) || isKustomization(f.Name) || path.Base(f.Name) == chartFile) {
+			files[f.Name], err = f.Contents()
 		}
 		return err
 	})

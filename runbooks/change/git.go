@@ -129,7 +129,7 @@ func (g *git) revert(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(ctx, syncGrace)
 		defer cancel()
 	}
-	if _, err := g.push(ctx, model.EntryRestore, gitops.Edit{Patch: back, Spelling: g.Fix.Commit.Was, Message: g.message("Restore", back, g.Ending)}); err != nil {
+	if _, err := g.push(ctx, model.EntryRestore, gitops.Edit{Patch: back, Was: g.Fix.Commit.Was, Message: g.message("Restore", back, g.Ending)}); err != nil {
 		return err
 	}
 	if early == nil {
@@ -142,7 +142,7 @@ func (g *git) revert(ctx context.Context) error {
 func (g *git) repository() (gitops.Repository, error) {
 	route := g.Fix.Commit
 	for _, r := range repositories(g.job.site.Changes, g.job.Transport) {
-		if r.URL == route.Repository && r.Branch == route.Branch && (r.Path == "." || strings.HasPrefix(route.File, r.Path+"/")) {
+		if r.URL == route.Repository && r.Branch == route.Branch && r.Holds(route.File) {
 			return r, nil
 		}
 	}
