@@ -32,15 +32,21 @@ func inbox(tx *store.Tx, run string) (in orders, err error) {
 	return in, err
 }
 
-// untilInterrupted ends with a stop or the window, so that neither waits for a server that hangs.
+// untilInterrupted ends with a stop or the window, so that neither waits for a server
+// that hangs and nothing is started after them.
 func (p *pass) untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	id, ends, timed := p.run.ID, p.run.Scope.Window.End, p.run.Step <= model.StepUpgrade
+	var cancel context.CancelFunc
+	if p.run.Step <= model.StepUpgrade {
+		ctx, cancel = context.WithDeadline(ctx, p.run.Scope.Window.End)
+	} else {
+		ctx, cancel = context.WithCancel(ctx)
+	}
+	id := p.run.ID
 	go func() {
 		defer cancel()
 		_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(context.Context) (bool, error) {
 			in, err := store.Get(p.Store, inbox, id)
-			return in.stop != nil || in.postpone != nil || timed && time.Now().After(ends), err
+			return in.stop != nil || in.postpone != nil, err
 		})
 	}()
 	return ctx, cancel

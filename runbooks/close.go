@@ -74,19 +74,16 @@ func (p *pass) restore(ctx context.Context) error {
 // operation is latest, so it is sent only on a fresh look that this is the upgrade.
 func (p *pass) abort(ctx context.Context) (bool, error) {
 	op := &p.run.Operation
+	if err := p.readPools(ctx, p.poll); err != nil {
+		return false, err
+	}
 	if !op.Aborted.IsZero() {
-		if err := p.readPools(ctx, p.poll); err != nil {
-			return false, err
-		}
 		if (p.upgrading() || p.pool.State == "Canceling") && !p.overdue(op.Aborted) {
 			return false, p.wait("AKS is stopping the upgrade.")
 		}
 		return true, nil
 	}
-	if err := p.readPools(ctx, p.poll); err != nil {
-		return false, err
-	}
-	if !p.upgrading() && time.Since(p.sent) < restPolls*p.poll {
+	if !p.upgrading() && !op.Running() && !op.Aborting && p.justSent() {
 		return false, p.wait("Waiting to see whether AKS took the request to start.")
 	}
 	if err := p.readPools(ctx, 0); err != nil {
@@ -107,7 +104,7 @@ func (p *pass) abort(ctx context.Context) (bool, error) {
 // sendAbort fails with aks.ErrBusy if the upgrade ended first, which the next look shows.
 func (p *pass) sendAbort(ctx context.Context) error {
 	if op := &p.run.Operation; !op.Aborting {
-		op.Aborting, p.sent = true, time.Time{}
+		op.Aborting = true
 		if err := p.commit(record(p.entry(model.EntryStep, "Asking AKS to abort the upgrade of %s.", p.pool.Name))); err != nil {
 			return err
 		}

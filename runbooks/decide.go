@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
@@ -41,19 +42,31 @@ func (p *pass) decide(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		writes = append(writes, keep)
-		if p.pool.Upgrading() {
-			d.FollowUps = append(d.FollowUps, fmt.Sprintf("Pool %s is still upgrading, and Sluice no longer watches it. To stop it: %s", p.pool.Name, p.abortCommand()))
-		} else if !p.pool.Busy() {
-			d.FollowUps = append(d.FollowUps, p.leftovers()...)
-		}
-		if d.At <= model.StepUpgrade && p.run.Operation.Running() && p.finished() {
-			d.FollowUps = append(d.FollowUps, fmt.Sprintf("AKS finished %s meanwhile. Resume to have it validated.", p.pool.Name))
+		writes, d.FollowUps = append(writes, keep), append(d.FollowUps, p.aftermath()...)
+		if p.pool.Halted() {
+			writes = append(writes, sighted(p.site, p.pool))
 		}
 	}
 	// Before the commit, which lets the next run open and turn the watch on again.
 	p.site.Follow(false)
 	return p.end(writes...)
+}
+
+// aftermath says what a person must know of the pool as the run leaves it.
+func (p *pass) aftermath() (notes []string) {
+	d := p.run.Decision
+	if why := failure(p.pool, p.nodes()); p.pool.State == "Failed" && !strings.Contains(d.Reason, why) {
+		notes = append(notes, fmt.Sprintf("The last operation on %s failed. %s", p.pool.Name, why))
+	}
+	if p.pool.Upgrading() {
+		notes = append(notes, fmt.Sprintf("Pool %s is still upgrading, and Sluice no longer watches it. To stop it: %s", p.pool.Name, p.abortCommand()))
+	} else if !p.pool.Busy() {
+		notes = append(notes, p.leftovers()...)
+	}
+	if d.At <= model.StepUpgrade && p.run.Operation.Running() && p.finished() {
+		notes = append(notes, fmt.Sprintf("AKS finished %s meanwhile. Resume to have it validated.", p.pool.Name))
+	}
+	return notes
 }
 
 // end records the decision.

@@ -12,11 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/fleet"
-	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/work"
-	"github.com/sluice/sluice/runbooks/capacity"
-	"github.com/sluice/sluice/runbooks/health"
 	"github.com/sluice/sluice/store"
 )
 
@@ -39,30 +35,6 @@ type engine struct {
 	started time.Time
 	// memories maps an open run's ID to its *memory.
 	memories sync.Map
-}
-
-// memory is what a run's worker keeps between passes and can afford to lose. A
-// restart costs some reads, and starts the clocks again.
-type memory struct {
-	// pools is as Azure last listed them, and pool the one in hand. missed is when
-	// Azure last failed to.
-	pools          []model.Pool
-	pool           model.Pool
-	listed, missed time.Time
-
-	// rest is when a step that is held up may next do its costly work.
-	rest time.Time
-	// sent is when AKS was last asked to start the pool in hand.
-	sent time.Time
-	// faulted is when the present string of faults began.
-	faulted time.Time
-	azure   *capacity.Azure
-
-	watch    health.Watch
-	readings []prometheus.Reading
-	read     time.Time
-
-	stalls, concerns, signals, needless health.Clock
 }
 
 // DriveRuns works on runs, and looks out for clusters that have none, until ctx ends.

@@ -20,7 +20,8 @@ func (p *pass) follow() (bool, error) {
 	case p.run.Step == model.StepScope:
 		return false, nil
 	case op.Running():
-	case op.Asked && (op.ETag != p.pool.ETag || p.pool.Upgrading()) && p.heading():
+	// AKS may accept a request, and fail it before the pool shows the new version.
+	case op.Asked && (op.ETag != p.pool.ETag || p.pool.Upgrading()) && (p.heading() || p.pool.Halted()):
 		return true, p.begin(p.entry(model.EntryStep, "AKS is upgrading %s to %s.", p.pool.Name, destination(p.run)))
 	case !op.Asked && p.upgrading():
 		e := p.entry(model.EntryStep, "Attached to the upgrade of %s that was started outside Sluice.", p.pool.Name)
@@ -40,22 +41,24 @@ func (p *pass) follow() (bool, error) {
 		p.run.Block = model.Block{}
 		return true, p.next(model.StepValidate, "AKS has done every node.", p.withdraw("The upgrade finished without it."))
 	}
-	ended := fmt.Sprintf("The upgrade of %s ended %s. %s", p.pool.Name, p.pool.State, p.failure())
+	ended := fmt.Sprintf("The upgrade of %s ended %s. %s", p.pool.Name, p.pool.State, failure(p.pool, p.nodes()))
 	if p.pool.State == "Failed" && !p.run.Approved {
 		// A drain can time out while its fix waits for approval, and that approval covers a resume.
 		e := p.entry(model.EntryStep, "%s Once the run is approved, Sluice resumes it.", ended)
 		*op, p.run.Block, p.run.Progress.Draining, e.Outside = model.Operation{Image: op.Image, Minutes: op.Minutes}, model.Block{}, nil, true
+		p.run.Examined = time.Time{} // The failure may have left a node quarantined.
 		return true, p.commit(announce(e))
 	}
 	op.Asked = false // There is nothing to abort, and the next operation will be someone else's.
 	return true, p.giveWay("%s", ended)
 }
 
-func (p *pass) failure() string {
+// failure says why a pool has halted.
+func failure(pool model.Pool, nodes []*snapshot.Node) string {
 	switch {
-	case p.pool.Failure != "":
-		return aks.Diagnose(p.pool.Failure)
-	case slices.ContainsFunc(p.nodes(), (*snapshot.Node).Quarantined):
+	case pool.Failure != "":
+		return aks.Diagnose(pool.Failure)
+	case slices.ContainsFunc(nodes, (*snapshot.Node).Quarantined):
 		return "AKS quarantined the nodes that would not drain."
 	}
 	return "Azure gives no reason. The activity log shows whether someone aborted it."
@@ -63,7 +66,6 @@ func (p *pass) failure() string {
 
 func (p *pass) begin(e model.Entry) error {
 	op := &p.run.Operation
-	p.sent = time.Time{}
 	if op.Started, p.run.Waiting = time.Now().UTC(), ""; op.Minutes > 0 {
 		p.run.Progress.Ends = op.Started.Add(time.Duration(op.Minutes) * time.Minute)
 	}

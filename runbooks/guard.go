@@ -3,13 +3,12 @@ package runbooks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prometheus"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/runbooks/health"
 )
@@ -25,7 +24,7 @@ type breach struct {
 func (p *pass) arm() error {
 	guard := &p.run.Guard
 	guard.Since = time.Now().UTC()
-	for _, c := range p.watch.Concerns(p.snap, p.run.Pool, guard.Since, p.site.Upgrade.Floors) {
+	for _, c := range p.vigil.Watch.Concerns(p.snap, p.run.Pool, guard.Since, p.site.Upgrade.Floors) {
 		guard.Unwell = append(guard.Unwell, c.Subjects...)
 	}
 	slices.SortFunc(guard.Unwell, model.Ref.Compare)
@@ -55,18 +54,17 @@ func (p *pass) guard(ctx context.Context) (bool, error) {
 		return true, p.next(model.StepDiagnose, "a signal cannot be read, so going on needs approval.")
 	}
 	if digest(*guard) == before {
-		return false, nil
+		return false, p.noteVigil()
 	}
-	return false, p.commit()
+	return false, errors.Join(p.noteVigil(), p.commit())
 }
 
 func (p *pass) clusterBreaches() (breaches []breach) {
 	if p.snap == nil {
-		p.concerns = nil // Nobody knows that they held without a break.
-		return nil
+		return nil // The clocks run on: only a sound look ends a breach.
 	}
 	guard, cfg := &p.run.Guard, p.site.Upgrade
-	all := p.watch.Concerns(p.snap, p.run.Pool, guard.Since, cfg.Floors)
+	all := p.vigil.Watch.Concerns(p.snap, p.run.Pool, guard.Since, cfg.Floors)
 	unwell := map[model.Ref]bool{}
 	for _, c := range all {
 		for _, subject := range c.Subjects {
@@ -82,82 +80,13 @@ func (p *pass) clusterBreaches() (breaches []breach) {
 	for i, c := range all {
 		keys[i] = c.Object.String()
 	}
-	p.concerns.Tick(time.Now(), keys...)
+	p.vigil.Concerns.Tick(time.Now(), keys...)
 	for i, c := range all {
-		b := breach{c.Text, p.concerns[keys[i]], cfg.Tolerance.Duration}
+		b := breach{c.Text, p.vigil.Concerns[keys[i]], cfg.Tolerance.Duration}
 		if c.Starting {
 			b.grace = cfg.Settle.Duration
 		}
 		breaches = append(breaches, b)
 	}
 	return breaches
-}
-
-// readSignals reads them once a poll, and keeps each baseline as first found: the
-// upgrade may move Prometheus, and its past with it.
-func (p *pass) readSignals(ctx context.Context) {
-	if time.Since(p.read) < p.poll {
-		return
-	}
-	guard := &p.run.Guard
-	p.readings, p.read = p.site.Metrics.Read(ctx, p.site.Prometheus, guard.Baselines), time.Now()
-	var keys []string
-	for _, r := range p.readings {
-		if r.Baseline != nil {
-			if guard.Baselines == nil {
-				guard.Baselines = map[string]float64{}
-			}
-			guard.Baselines[r.Name] = *r.Baseline
-		}
-		switch {
-		case r.Breach != "":
-			keys = append(keys, "breach "+r.Name)
-		case r.Err != nil:
-			// Only a sound reading ends a breach, or one that flickers would never stop the run.
-			if keys = append(keys, "blind "+r.Name); !p.signals["breach "+r.Name].IsZero() {
-				keys = append(keys, "breach "+r.Name)
-			}
-		}
-	}
-	p.signals.Tick(time.Now(), keys...)
-}
-
-func (p *pass) signalBreaches(ctx context.Context) (breaches []breach) {
-	p.readSignals(ctx)
-	for _, r := range p.readings {
-		if r.Breach != "" {
-			breaches = append(breaches, breach{r.Breach, p.signals["breach "+r.Name], cmp.Or(r.For, p.site.Upgrade.Tolerance).Duration})
-		}
-	}
-	return breaches
-}
-
-func unreadable(r prometheus.Reading) model.Finding {
-	return model.Finding{
-		Code: model.SignalUnreadable, Effect: model.MayBlock, Object: model.Ref{Kind: "Signal", Name: strings.ReplaceAll(r.Name, "/", " ")},
-		Summary: prose.Sentence(fmt.Sprintf("Sluice would go on blind, since %v", r.Err)), Do: "Repair Prometheus, or watch the service yourself.",
-	}
-}
-
-// blind lists the signals that have been unreadable for too long, and that nobody has agreed to do without.
-func (p *pass) blind() (found []model.Finding) {
-	for _, r := range p.readings {
-		if r.Err != nil && time.Since(p.signals["blind "+r.Name]) >= p.site.Upgrade.Tolerance.Duration && !slices.Contains(p.run.Accepted, unreadable(r).Name()) {
-			found = append(found, unreadable(r))
-		}
-	}
-	return found
-}
-
-// unsoundSignal says why the signals are not known to be at baseline, or "".
-func (p *pass) unsoundSignal() string {
-	for _, r := range p.readings {
-		if r.Breach != "" {
-			return r.Breach
-		}
-		if r.Err != nil && !slices.Contains(p.run.Accepted, unreadable(r).Name()) {
-			return fmt.Sprintf("Signal %s cannot be read.", r.Name)
-		}
-	}
-	return ""
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/window"
 	"github.com/sluice/sluice/store"
 )
@@ -27,6 +28,8 @@ type pass struct {
 	site    *fleet.Site
 	// snap is nil for a dormant or closing run, and when the cluster cannot be read.
 	snap *snapshot.Snapshot
+	// began fixes which side of the window's opening the whole pass is on.
+	began time.Time
 }
 
 // A write goes into the same transaction as the run.
@@ -46,7 +49,7 @@ var steps = map[model.Step]func(*pass, context.Context) error{
 }
 
 func (e *engine) reconcile(ctx context.Context, id string) (time.Duration, error) {
-	p := &pass{engine: e}
+	p := &pass{engine: e, began: time.Now()}
 	if err := p.load(id); err != nil {
 		return 0, err
 	}
@@ -54,17 +57,20 @@ func (e *engine) reconcile(ctx context.Context, id string) (time.Duration, error
 		e.memories.Delete(id)
 		return 0, nil
 	}
-	kept, _ := e.memories.LoadOrStore(id, &memory{})
-	p.memory = kept.(*memory)
+	var err error
+	if p.memory, err = e.recall(id); err != nil {
+		return 0, err
+	}
 	if p.site, _ = e.Fleet.Site(p.run.Cluster); p.site == nil {
 		return 0, p.orphan()
 	}
-	if err := p.step(ctx); err != nil {
+	// A panic is a fault like any other, and the owner must hear of it.
+	if err := work.Safely(func() error { return p.step(ctx) }); err != nil {
 		return 0, errors.Join(err, p.delayed(ctx, err))
 	}
 	if p.dormant() {
 		// A minute at most, so that a jump of the clock is noticed.
-		_, next := window.Checkpoints(p.site.Upgrade, p.run.Scope.Window, time.Now())
+		_, next := window.Checkpoints(p.site.Upgrade, p.run.Scope.Window, p.began)
 		return max(min(time.Until(next), time.Minute), time.Millisecond), nil
 	}
 	return min(time.Second, e.poll), nil
@@ -91,28 +97,36 @@ func (p *pass) step(ctx context.Context) error {
 	if p.site.Follow(!dormant); dormant {
 		return steps[p.run.Step](p, ctx)
 	}
-	reading, done := p.untilInterrupted(ctx)
+	working, done := p.untilInterrupted(ctx)
 	defer done()
+	if err := p.advance(working); working.Err() == nil {
+		return err
+	}
+	return ctx.Err() // The next pass deals with what interrupted this one.
+}
+
+// advance reads the world, and takes the step that it calls for.
+func (p *pass) advance(ctx context.Context) error {
 	var noCluster error
-	p.snap, noCluster = p.site.Snapshot(reading)
+	p.snap, noCluster = p.site.Snapshot(ctx)
 	// Whatever can be read is guarded, even while something else cannot.
 	if moved, err := p.guard(ctx); moved || err != nil {
 		return err
 	}
-	switch err := cmp.Or(noCluster, p.pollPools(reading)); {
-	case reading.Err() != nil:
-		return ctx.Err() // The next pass deals with what interrupted this one.
-	case err != nil:
+	if err := cmp.Or(noCluster, p.pollPools(ctx), ctx.Err()); err != nil {
 		return err
 	}
 	if moved, err := p.follow(); moved || err != nil {
 		return err
 	}
+	if d, overtaken := p.overtaken(); overtaken {
+		return p.close(d)
+	}
 	return steps[p.run.Step](p, ctx)
 }
 
 // early reports whether the window has yet to open.
-func (p *pass) early() bool { return time.Now().Before(p.run.Scope.Window.Start) }
+func (p *pass) early() bool { return p.began.Before(p.run.Scope.Window.Start) }
 
 // dormant reports whether only a person or the clock can move the run. That can last
 // for days, and costs no watch and no read of Azure.

@@ -15,7 +15,7 @@ import (
 // plan's order, and waits until each has worked.
 func (p *pass) makeRoom(ctx context.Context) error {
 	w := p.run.Scope.Window
-	checkpoint, _ := window.Checkpoints(p.site.Upgrade, w, time.Now())
+	checkpoint, _ := window.Checkpoints(p.site.Upgrade, w, p.began)
 	switch {
 	case !p.early() && !p.run.Operation.Cleared:
 		return p.clear(ctx)

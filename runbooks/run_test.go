@@ -100,7 +100,7 @@ func TestFaultsDelayARunAndAKSIsAskedOnce(t *testing.T) {
 		})
 		s.Until("a node is away", func() bool {
 			nodes, _ := s.Pool().Nodes(s.Context(), s.Kube)
-			return len(nodes) == 3 && len(runOf(s, "R-1").Progress.Draining) == 0
+			return len(nodes) == 3 && nodes[0].Name != s.Pool().Node(0).Name && len(runOf(s, "R-1").Progress.Draining) == 0
 		})
 		s.KubeServer.CloseClientConnections()
 		s.Await("Delayed, and trying again")

@@ -56,10 +56,6 @@ func (p *pass) scope(ctx context.Context) error {
 	}
 	p.run.Operation.Image = to.image
 	switch {
-	case to.image != "" && slices.ContainsFunc(nodes, func(n *snapshot.Node) bool { return n.Version() != p.pool.Version }):
-		return p.giveWay("Pool %s has an unfinished upgrade to %s, which a new image would resume. Finish that first.", p.pool.Name, p.pool.Version)
-	case to.image == "" && model.CompareVersions(p.pool.Version, to.version) > 0:
-		return p.close(model.Decision{Outcome: model.GivenUp, Reason: fmt.Sprintf("Pool %s has since gone on to %s.", p.pool.Name, p.pool.Version)})
 	case p.finished():
 		return p.next(model.StepValidate, p.pool.Name+" is already on the target.")
 	case !p.upgrading() && len(p.run.Done) == 0:
@@ -68,6 +64,20 @@ func (p *pass) scope(ctx context.Context) error {
 		}
 	}
 	return p.next(model.StepCapture, fmt.Sprintf("%s to %s, with %s as rollback owner.", p.pool.Name, destination(p.run), p.run.Owner))
+}
+
+// overtaken ends a run whose pool someone else has taken elsewhere while it waited.
+func (p *pass) overtaken() (model.Decision, bool) {
+	op, image := p.run.Operation, p.run.Scope.Version == model.NodeImage
+	switch {
+	case op.Asked, op.Running(), p.pool.Busy(), p.run.Step > model.StepUpgrade:
+	case image && slices.ContainsFunc(p.nodes(), func(n *snapshot.Node) bool { return n.Version() != p.pool.Version }):
+		reason := fmt.Sprintf("Pool %s has an unfinished upgrade to %s, which a new image would resume. Finish that first.", p.pool.Name, p.pool.Version)
+		return model.Decision{Outcome: model.Deferred, Reason: reason}, true
+	case !image && model.CompareVersions(p.pool.Version, p.run.Scope.Version) > 0:
+		return model.Decision{Outcome: model.GivenUp, Reason: fmt.Sprintf("Pool %s has since gone on to %s.", p.pool.Name, p.pool.Version)}, true
+	}
+	return model.Decision{}, false
 }
 
 func (p *pass) nodes() []*snapshot.Node { return p.snap.Pool(p.run.Pool) }

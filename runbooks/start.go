@@ -15,17 +15,22 @@ import (
 // sees that it has begun.
 func (p *pass) start(ctx context.Context) error {
 	op, busy := &p.run.Operation, slices.IndexFunc(p.pools, model.Pool.Busy)
+	byTerraform := p.pool.Terraform && op.Image == "" && !p.heading()
 	switch {
 	case p.finished():
 		return p.next(model.StepValidate, p.pool.Name+" is already on the target.")
+	case p.overdue(p.run.Since) && !byTerraform:
+		op.Cleared = false
+		return p.next(model.StepCapacity, "AKS has not started yet, and the plan is old enough to be checked again.")
 	case busy >= 0:
 		return p.wait("Pool %s is %s. The upgrade starts when that operation ends.", p.pools[busy].Name, p.pools[busy].State)
-	case p.resting(), time.Since(p.sent) < restPolls*p.poll: // ARM allows a pool one PUT a minute.
+	case p.resting(), p.justSent(): // ARM allows a pool one PUT a minute.
 		return nil
-	case p.pool.Terraform && op.Image == "" && !p.heading():
+	case byTerraform:
 		return p.hold("terraform", "Terraform manages %s, and the room is made. Merge and apply orchestrator_version = %q for that pool. Sluice follows the upgrade once it starts.", p.pool.Name, p.run.Scope.Version)
 	}
 	first := !op.Asked || op.ETag != p.pool.ETag
+	var writes []write
 	if first {
 		e := p.entry(model.EntryStep, "Asking AKS to upgrade %s to %s.", p.pool.Name, destination(p.run))
 		if e.Before, e.After = p.pool.Version, p.run.Scope.Version; op.Image != "" {
@@ -38,11 +43,12 @@ func (p *pass) start(ctx context.Context) error {
 			}
 		}
 		p.countNodes()
-		if err := p.commit(record(e)); err != nil {
-			return err
-		}
+		writes = append(writes, record(e))
 	}
-	p.sent = time.Now()
+	op.Sent = time.Now().UTC()
+	if err := p.commit(writes...); err != nil {
+		return err
+	}
 	err := p.send(ctx)
 	if first && (model.Refused(err) || errors.Is(err, aks.ErrBusy)) {
 		op.Asked = false // It did not land, so whatever runs now is not Sluice's to abort.
@@ -56,6 +62,9 @@ func (p *pass) start(ctx context.Context) error {
 	}
 	return err
 }
+
+// justSent reports whether the last request to start may still be on its way.
+func (p *pass) justSent() bool { return time.Since(p.run.Operation.Sent) < restPolls*p.poll }
 
 func (p *pass) send(ctx context.Context) error {
 	pool := p.pool

@@ -55,47 +55,6 @@ func openRun(tx *store.Tx, cluster string) (model.Run, error) {
 	return model.Run{}, err
 }
 
-// notice offers to attach to each upgrade that no run has followed.
-func (e *engine) notice(site *fleet.Site, pools []model.Pool) error {
-	// Just after a start, whoever restarted Sluice may be about to attach.
-	if time.Since(e.started) < e.Config.Azure.Survey.Duration {
-		return nil
-	}
-	var writes []write
-	err := e.Store.View(func(tx *store.Tx) error {
-		run, err := openRun(tx, site.Name)
-		for _, pool := range pools {
-			note, seen := "upgrading/"+site.Name+"/"+pool.Name, ""
-			if pool.Upgrading() {
-				seen = Heading(pool)
-			}
-			if tx.Note(note) == seen {
-				continue
-			}
-			writes = append(writes, func(tx *store.Tx) error { return tx.PutNote(note, seen) })
-			if followed := run.Pool == pool.Name && (run.Operation.Running() || !time.Now().Before(run.Scope.Window.Start)); seen != "" && !followed {
-				writes = append(writes, announce(outsideUpgrade(site, pool, run)))
-			}
-		}
-		return err
-	})
-	return errors.Join(err, e.update(writes))
-}
-
-func outsideUpgrade(site *fleet.Site, pool model.Pool, open model.Run) model.Entry {
-	e := model.Entry{
-		Kind: model.EntryStep, Cluster: site.Name, Object: pool.Ref(), After: Heading(pool), Outside: true,
-		Text: fmt.Sprintf("Pool %s in %s is upgrading to %s, and no run is following it.", pool.Name, site.Name, Heading(pool)),
-	}
-	switch {
-	case open.ID != "":
-		e.Text += fmt.Sprintf(" To attach to it, stop %s first.", open.ID)
-	case !site.Approvals.ReadOnly():
-		e.Offers = []model.Offer{{Label: "Attach", Command: []string{"upgrade", site.Name, pool.Name, Heading(pool)}}}
-	}
-	return e
-}
-
 // lookAhead forecasts every pool once for each checkpoint, and posts the findings that
 // the last forecast did not have. An open run does that for itself.
 func (e *engine) lookAhead(ctx context.Context, site *fleet.Site, pools []model.Pool, w model.Window, checkpoint time.Time) error {
@@ -134,12 +93,4 @@ func (e *engine) lookAhead(ctx context.Context, site *fleet.Site, pools []model.
 		}
 		return errors.Join(tx.PutNote(done, checkpoint.String()), together(posts)(tx))
 	})
-}
-
-// update spares the disk a commit of nothing.
-func (e *engine) update(writes []write) error {
-	if len(writes) == 0 {
-		return nil
-	}
-	return e.Store.Update(together(writes))
 }

@@ -59,7 +59,7 @@ func (p *pass) unsoundNode() string {
 
 // unsoundPod finds a replacement that has not become Ready, accepted outage or not.
 func (p *pass) unsoundPod() string {
-	for _, c := range p.watch.Concerns(p.snap, p.run.Pool, cmp.Or(p.run.Guard.Since, p.run.Opened), nil) {
+	for _, c := range p.vigil.Watch.Concerns(p.snap, p.run.Pool, cmp.Or(p.run.Guard.Since, p.run.Opened), nil) {
 		if c.Object.Kind == model.KindPod && !c.Unrelated && !c.Within(p.run.Guard.Unwell) {
 			return c.Text
 		}

@@ -149,8 +149,10 @@ type Operation struct {
 	Attached bool `json:"attached,omitempty"`
 	// Asked is stored before the call that starts it, with the pool's ETag at the
 	// time. After a crash, a changed eTag shows that the call landed.
-	Asked   bool      `json:"asked,omitempty"`
-	ETag    string    `json:"eTag,omitempty"`
+	Asked bool   `json:"asked,omitempty"`
+	ETag  string `json:"eTag,omitempty"`
+	// Sent is when the call was last made. One that got no answer may yet land.
+	Sent    time.Time `json:"sent,omitzero"`
 	Started time.Time `json:"started,omitzero"`
 	// Cordoned lists the nodes that someone had cordoned before it started.
 	Cordoned []string `json:"cordoned,omitempty"`

@@ -34,21 +34,20 @@ func (c Concern) Within(refs []model.Ref) bool {
 
 // Watch follows the workloads that an upgrade moves. The zero value is ready.
 type Watch struct {
-	moved map[model.Ref]bool
+	Moved map[model.Ref]bool `json:"moved"`
 }
 
 // Concerns lists everything that is unwell. Pods and nodes made after since are the
 // upgrade's. floors overrides budgets, by namespace/name.
 func (w *Watch) Concerns(snap *snapshot.Snapshot, pool string, since time.Time, floors map[string]int) []Concern {
 	since = since.Truncate(time.Second) // The API server keeps no fractions.
-	first := w.moved == nil
-	if first {
-		w.moved = map[model.Ref]bool{}
+	if w.Moved == nil {
+		w.Moved = map[model.Ref]bool{}
 	}
 	for _, n := range snap.Pool(pool) {
 		for _, p := range n.Pods {
 			if p.Drainable() {
-				w.moved[p.Workload.Ref] = true
+				w.Moved[p.Workload.Ref] = true
 			}
 		}
 	}
@@ -58,11 +57,8 @@ func (w *Watch) Concerns(snap *snapshot.Snapshot, pool string, since time.Time, 
 			continue
 		}
 		replacement := !p.Created.Before(since)
-		if first && replacement && p.Drainable() {
-			w.moved[p.Workload.Ref] = true // After a restart, nothing else tells where it came from.
-		}
 		all = append(all, Concern{
-			Object: p.Ref(), Subjects: []model.Ref{p.Workload.Ref}, Starting: true, Unrelated: !replacement || !w.moved[p.Workload.Ref],
+			Object: p.Ref(), Subjects: []model.Ref{p.Workload.Ref}, Starting: true, Unrelated: !replacement || !w.Moved[p.Workload.Ref],
 			Text: prose.Sentence(fmt.Sprintf("Replacement pod %s is not Ready: %s", p.Ref().Path(), p.Trouble())),
 		})
 	}
@@ -77,7 +73,7 @@ func (w *Watch) floors(snap *snapshot.Snapshot, floors map[string]int) (all []Co
 		}
 		if ready := len(snapshot.Healthy(workload.Pods)); ready < floor {
 			all = append(all, Concern{
-				Object: workload.Ref, Subjects: []model.Ref{workload.Ref}, Unrelated: !w.moved[workload.Ref],
+				Object: workload.Ref, Subjects: []model.Ref{workload.Ref}, Unrelated: !w.Moved[workload.Ref],
 				Text: fmt.Sprintf("%s has %s, below its floor of %d.", workload.Ref.Path(), prose.Count(ready, "Ready pod"), floor),
 			})
 		}
@@ -90,7 +86,7 @@ func (w *Watch) floors(snap *snapshot.Snapshot, floors map[string]int) (all []Co
 			b.Ref().Path(), prose.Count(b.Status.CurrentHealthy, "Ready pod"), b.Status.DesiredHealthy)}
 		for _, workload := range b.Workloads() {
 			if _, set := floors[workload.Ref.Path()]; !set {
-				c.Subjects, c.Unrelated = append(c.Subjects, workload.Ref), c.Unrelated && !w.moved[workload.Ref]
+				c.Subjects, c.Unrelated = append(c.Subjects, workload.Ref), c.Unrelated && !w.Moved[workload.Ref]
 			}
 		}
 		if len(c.Subjects) > 0 {

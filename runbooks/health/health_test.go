@@ -1,6 +1,8 @@
 package health_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,9 +93,15 @@ func TestWhatCountsAgainstAnUpgrade(t *testing.T) {
 	}
 }
 
-func TestAReplacementIsStillWatchedAfterARestart(t *testing.T) {
-	var w health.Watch
-	if all := w.Concerns(snap(pending("other")), "user", start, nil); len(all) != 1 || all[0].Unrelated {
+func TestAWorkloadThatHasLeftThePoolIsStillWatchedAfterARestart(t *testing.T) {
+	var before, after health.Watch
+	before.Concerns(snap(func(*cluster) {}), "user", start, nil)
+	stored, err := json.Marshal(before)
+	if err := errors.Join(err, json.Unmarshal(stored, &after)); err != nil {
+		t.Fatal(err)
+	}
+	moved := snap(func(c *cluster) { c.pods[0].Spec.NodeName, c.budget.Status.DesiredHealthy = "b", 2 })
+	if all := after.Concerns(moved, "user", start, nil); len(all) != 1 || all[0].Unrelated {
 		t.Errorf("got %+v", all)
 	}
 }

@@ -110,6 +110,12 @@ func (a *Azure) Upgrade(cluster, pool, version string) {
 	a.With(cluster, pool, func(p *Pool) { a.upgrade(p, version) })
 }
 
+// Fail ends the pool's latest operation with that reason.
+func (p *Pool) Fail(reason string) {
+	p.Failure = reason
+	p.become("Failed")
+}
+
 // Close stops every operation.
 func (a *Azure) Close() {
 	a.mu.Lock()
@@ -201,8 +207,7 @@ func (a *Azure) upgrade(p *Pool, version string) {
 		case ctx.Err() != nil:
 			p.become("Canceled")
 		case err != nil:
-			p.Failure = err.Error()
-			p.become("Failed")
+			p.Fail(err.Error())
 		default:
 			p.become("Succeeded")
 		}
