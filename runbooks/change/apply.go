@@ -60,7 +60,7 @@ func (j *job) make(ctx context.Context) (time.Duration, error) {
 	}
 	j.move(model.ChangeActive)
 	j.announce(model.EntryChange, "Changed %s, under %s, until %s (%s).",
-		Describe(j.patch()), j.ApprovalID, prose.Time(j.Expires), j.ID).Offers = Offers(j.Change)
+		Describe(j.patch()), j.ApprovalID, prose.Time(j.Expires), j.ID).Offers = j.offers()
 	return j.Poll, j.save()
 }
 
@@ -129,12 +129,3 @@ func (j *job) holdUp(err error) (time.Duration, error) {
 
 // soon is how often a short wait is looked at.
 func (j *job) soon() time.Duration { return min(j.Poll, 2*time.Second) }
-
-// Offers lists what a person can do about a change that is in force.
-func Offers(c model.Change) []model.Offer {
-	offers := []model.Offer{{Label: "Restore now", Command: []string{"restore", c.ID}}}
-	if c.Run == "" {
-		offers = append(offers, model.Offer{Label: "Extend", Command: []string{"extend", c.ID}})
-	}
-	return append(offers, model.Offer{Label: "Keep for good", Command: []string{"keep", c.ID}})
-}

@@ -274,3 +274,29 @@ func TestAnOrderThatComesDuringTheChecksStopsTheApply(t *testing.T) {
 		s.expect(s.live().GetResourceVersion() == before, "the budget was written to")
 	})
 }
+
+func TestNoHoldIsSetUnderAnApprovalThatNoLongerStands(t *testing.T) {
+	forEach(t, []subject{budget.under(byArgo), budget.under(byGit), surge}, func(s scene) {
+		c := s.proposed(time.Hour)
+		// The first try gets as far as the marker.
+		s.inject(func(c call) fate {
+			if c.writes && c.host != storeHost && !strings.Contains(c.what, "poddisruptionbudgets") {
+				return failed
+			}
+			return answered
+		})
+		s.must(s.approve(c.Request))
+		s.stop()
+		s.outsider[sandbox.Approver] = "deactivated"
+		s.around = func(c call, land func()) {
+			if land(); !strings.Contains(c.what, "poddisruptionbudgets") {
+				s.Errorf("it sent %s", c.what)
+			}
+		}
+		s.inject(nil)
+		s.start()
+		s.pass(5 * time.Minute)
+		s.is(c.ID, model.ChangeRestored)
+		s.asItWas()
+	})
+}

@@ -86,10 +86,14 @@ func (g *git) undo(ctx context.Context) (standing, error) {
 	theirs := errors.Is(unpushed, gitops.ErrEdited)
 	found, err := g.peek(ctx)
 	if err == nil && found == asChanged {
-		if unpushed == nil && !g.Overrode && time.Since(g.Pushed) < syncGrace {
+		switch {
+		case g.Overrode:
+		case unpushed == nil && time.Since(g.Pushed) < syncGrace:
 			return found, waitFor("The undo is committed, and the cluster does not show it yet.")
-		}
-		if !g.Overrode {
+		// They may have asked for more, and only a budget is safe to take back meanwhile.
+		case theirs && kinds[g.Fix.Kind].turn != atOnce && time.Since(g.Ended) < g.sync():
+			return found, waitFor("Someone has changed it in Git, and the cluster does not show that yet.")
+		default:
 			g.Overrode = true
 			g.job.record(model.EntryRestore, "Patching %s too, since Git has not brought its old values back.", g.patch().Object)
 			g.job.trySave()
@@ -132,11 +136,12 @@ func (g *git) revert(ctx context.Context) error {
 	if _, err := g.push(ctx, model.EntryRestore, gitops.Edit{Patch: back, Was: g.Fix.Commit.Was, Message: g.message("Restore", back, g.Ending)}); err != nil {
 		return err
 	}
-	if early == nil {
-		g.Pushed = time.Now().UTC()
-		g.job.record(model.EntryRestore, "%s has %s again.", g.Fix.Commit.File, back.After())
+	if early != nil && unconfirmed(g.Change) {
+		return early
 	}
-	return early
+	g.Pushed = time.Now().UTC()
+	g.job.record(model.EntryRestore, "%s has %s again.", g.Fix.Commit.File, back.After())
+	return nil
 }
 
 func (g *git) repository() (gitops.Repository, error) {

@@ -158,13 +158,23 @@ func (o *object) application() *model.Ref {
 	return &o.Fix.Hold.Application
 }
 
-// holdArgo adds or removes Sluice's element of the Application's ignoreDifferences.
-func (o *object) holdArgo(ctx context.Context, on bool) error {
+// holdArgo adds Sluice's element to the Application's ignoreDifferences.
+func (o *object) holdArgo(ctx context.Context, permit func() error) error {
+	return edit(ctx, o.kube, *o.application(), func(app *cluster.Object) ([]model.Field, error) {
+		if fields := ignoring(app, o.patch(), true); fields != nil {
+			return fields, permit()
+		}
+		return nil, nil
+	})
+}
+
+// liftArgo removes that element, if the change has one.
+func (o *object) liftArgo(ctx context.Context) error {
 	if o.application() == nil {
 		return nil
 	}
-	err := edit(ctx, o.kube, *o.application(), func(app *cluster.Object) ([]model.Field, error) { return ignoring(app, o.patch(), on), nil })
-	if !on && errors.Is(err, cluster.ErrGone) {
+	err := edit(ctx, o.kube, *o.application(), func(app *cluster.Object) ([]model.Field, error) { return ignoring(app, o.patch(), false), nil })
+	if errors.Is(err, cluster.ErrGone) {
 		return nil
 	}
 	return err

@@ -69,9 +69,12 @@ func (w *wait) Error() string { return w.why }
 
 func waitFor(format string, args ...any) *wait { return &wait{why: fmt.Sprintf(format, args...)} }
 
-// outlast waits until a write whose outcome never came back can no longer land.
+// unconfirmed reports whether a write may have been sent whose outcome never came back.
+func unconfirmed(c *model.Change) bool { return c.Applied.IsZero() && !c.Declined }
+
+// outlast waits until a write from before the change ended can no longer land.
 func outlast(c *model.Change, timeout time.Duration) error {
-	if c.Applied.IsZero() && !c.Declined && time.Since(c.Ended) < timeout+timeout/2 {
+	if time.Since(c.Ended) < timeout+timeout/2 {
 		return waitFor("Sluice is making sure that no unanswered write lands late.")
 	}
 	return nil

@@ -147,6 +147,9 @@ func readMarker(ref model.Ref, live *cluster.Object) (model.Change, error) {
 	if r.Git {
 		c.Fix.Commit = &model.Commit{}
 	}
+	if live.Meta.Labels[keyRoute] == routeArgo && r.Hold == nil {
+		c.Fix.Leaves = "Its marker does not name the Argo CD Application that is held off. Remove Sluice's element from its ignoreDifferences."
+	}
 	if wellFormed(c.Fix) != nil {
 		return c, errors.New("its marker names fields or values that Sluice never sets")
 	}

@@ -38,7 +38,7 @@ func (o *object) apply(ctx context.Context, permit func() error) error {
 			return err
 		}
 		// Argo CD heals within seconds, so it is held off first.
-		if err := o.holdArgo(ctx, true); err != nil {
+		if err := o.holdArgo(ctx, permit); err != nil {
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func (o *object) inspect(ctx context.Context) (standing, error) {
 
 func (o *object) undo(ctx context.Context) (standing, error) {
 	found, err := o.setBack(ctx)
-	if err != nil {
+	if err != nil || !unconfirmed(o.Change) {
 		return found, err
 	}
 	return found, outlast(o.Change, cluster.RequestTimeout)
@@ -179,7 +179,7 @@ func (o *object) setBack(ctx context.Context) (standing, error) {
 }
 
 func (o *object) release(ctx context.Context) error {
-	if err := o.holdArgo(ctx, false); err != nil {
+	if err := o.liftArgo(ctx); err != nil {
 		return err
 	}
 	err := o.edit(ctx, func(live *cluster.Object) ([]model.Field, error) {

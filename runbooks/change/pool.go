@@ -91,8 +91,11 @@ func (p *pool) undo(ctx context.Context) (standing, error) {
 	switch {
 	case err != nil:
 		return found, err
-	case found != asChanged:
+	// The run's own PUT may be on its way with the setting.
+	case found != asChanged && (unconfirmed(&p.Change) || live.Halted() && p.Run != ""):
 		return found, early
+	case found != asChanged:
+		return found, nil
 	case live.Halted():
 		why := fmt.Sprintf("Pool %s is %s, and any change to it would resume its upgrade. Its surge goes back once that upgrade has finished.", live.Name, live.State)
 		return found, &wait{why: why, loud: true, parked: true}

@@ -132,3 +132,25 @@ func TestAnInstanceLabelMeansArgoOnlyIfTheApplicationListsTheObject(t *testing.T
 		s.expect(s.fix().Hold != nil, "it does not hold the Application")
 	})
 }
+
+func TestReplicasAreNotLoweredAheadOfSomeonesCommit(t *testing.T) {
+	for name, arrives := range map[string]bool{"that arrives": true, "that never does": false} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, []subject{deployment.under(byGit)}, func(s scene) {
+				id := s.inForce(time.Hour)
+				s.git.Commit("More for good", map[string]string{gitFile: s.manifest(s.theirs)})
+				s.must(s.order(id, restoreOrder))
+				s.pass(30 * time.Second)
+				s.shows(s.changed)
+				want := s.old
+				if arrives {
+					s.reconcile()
+					want = s.theirs
+				}
+				s.pass(time.Minute)
+				s.is(id, model.ChangeSuperseded)
+				s.shows(want)
+			})
+		})
+	}
+}

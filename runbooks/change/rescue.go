@@ -80,10 +80,10 @@ func Rescue(ctx context.Context, kube *cluster.Client, m Marked, duringDrain boo
 	if found, err = o.setBack(ctx); err != nil {
 		return "", false, err
 	}
-	if said = strings.TrimSpace("Restored. " + m.Fix.Leaves); found != asBefore {
+	if said = "Restored."; found != asBefore {
 		said = "Someone has changed it since, so only the marker was removed."
 	}
-	return said, found == asBefore, o.release(ctx)
+	return strings.TrimSpace(said + " " + m.Fix.Leaves), found == asBefore, o.release(ctx)
 }
 
 // drainOnNodes says what on the nodes looks like a drain, or "". It cannot tell an

@@ -136,3 +136,16 @@ func TestMarkersAloneDoNoHarm(t *testing.T) {
 		})
 	}
 }
+
+func TestAHoldThatTheMarkerCannotNameIsNotLeftInSilence(t *testing.T) {
+	forEach(t, []subject{deployment.under(byArgo)}, func(s scene) {
+		app := strings.Repeat("long-", 12) + "app"
+		s.create(kube.Applications, "argocd", `{"metadata":{"namespace":"argocd","name":"`+app+`"},"spec":{"syncPolicy":{"automated":{"selfHeal":true}}}}`)
+		s.patch(`{"metadata":{"annotations":{"argocd.argoproj.io/tracking-id":"` + app + `:apps/Deployment:shop/cart"}}}`)
+		s.inForce(time.Hour)
+		s.stop()
+		said := s.rescue(false)
+		s.shows(s.old)
+		s.expect(strings.Contains(said[0], "ignoreDifferences"), "it said %q", said)
+	})
+}

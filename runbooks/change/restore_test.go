@@ -392,3 +392,39 @@ func TestADrainThatBeganSinceTheLastReadingHoldsTheReplicas(t *testing.T) {
 		s.shows(s.changed)
 	})
 }
+
+// inRun has the subject's change made by a run, and returns its ID.
+func (s scene) inRun(length time.Duration, meanwhile func()) string {
+	r := model.Request{Run: s.openRun().ID, Requester: onCall, Lapses: time.Now().Add(time.Minute)}
+	plan := []model.Change{{Fix: s.fix(), Owner: onCall, Expires: time.Now().Add(length)}}
+	s.must(s.store.Update(func(tx *store.Tx) error { return approval.Ask(tx, s.bot.site.Cluster, &r, plan) }))
+	s.must(s.approve(r.ID))
+	meanwhile()
+	s.must(s.order(plan[0].ID, model.Order{Kind: model.OrderApply}))
+	s.is(plan[0].ID, model.ChangeActive)
+	return plan[0].ID
+}
+
+func TestASurgeThatTheRunsPutCarriesLateGoesBack(t *testing.T) {
+	forEach(t, []subject{surge}, func(s scene) {
+		id := s.inRun(time.Hour, func() { s.poolIs("Failed") })
+		s.must(s.order(id, restoreOrder))
+		s.pass(lateness)
+		s.setPool(func(p *fakeazure.Pool) { p.MaxSurge, p.State = s.changed, "Succeeded" })
+		s.pass(time.Minute)
+		s.is(id, model.ChangeRestored)
+		s.asItWas()
+	})
+}
+
+func TestARunsChangeWarnsOnlyIfItEndsBeforeTheWindow(t *testing.T) {
+	for length, warned := range map[time.Duration]bool{30 * time.Minute: true, time.Hour: false} {
+		forEach(t, []subject{budget}, func(s scene) {
+			s.inRun(length, func() {})
+			s.pass(length - time.Minute)
+			last := s.entries()[len(s.entries())-1]
+			extend := slices.ContainsFunc(last.Offers, func(o model.Offer) bool { return o.Label == "Extend" })
+			s.expect(strings.Contains(last.Text, "expires at") == warned && extend == warned, "after %v it offers %v", length, last.Offers)
+		})
+	}
+}

@@ -59,17 +59,30 @@ func (j *job) watch(ctx context.Context) (time.Duration, error) {
 	return j.Poll, errors.Join(unwarned, err)
 }
 
-// warn tells the owner in time to ask for more. A run warns of its window's end itself.
+// warn tells the owner in time to ask for more.
 func (j *job) warn() error {
 	notice := min(j.site.Changes.Warn.Duration, j.Expires.Sub(j.Applied)/2)
-	if j.Run != "" || j.Warned.Equal(j.Expires) || time.Until(j.Expires) > notice {
+	if j.endsWithWindow() || j.Warned.Equal(j.Expires) || time.Until(j.Expires) > notice {
 		return nil
 	}
 	j.Warned = j.Expires
 	l := j.announce(model.EntryChange, "%s expires at %s. Sluice will then put back %s, even if someone has since set the same value on purpose.",
 		j.ID, prose.Time(j.Expires), Describe(j.patch().Reversed()))
-	l.Outcome, l.Notify, l.Offers = model.OutcomeExpiring, []string{j.Owner.ID}, Offers(j.Change)
+	l.Outcome, l.Notify, l.Offers = model.OutcomeExpiring, []string{j.Owner.ID}, j.offers()
 	return j.save()
+}
+
+// endsWithWindow reports whether it is for the run to warn of the expiry, and to be
+// extended. A window can be longer than one approval lets a change last.
+func (j *job) endsWithWindow() bool { return j.Run != "" && !j.Expires.Before(j.run.Scope.Window.End) }
+
+// offers lists what a person can do about a change that is in force.
+func (j *job) offers() []model.Offer {
+	offers := []model.Offer{{Label: "Restore now", Command: []string{"restore", j.ID}}}
+	if !j.endsWithWindow() {
+		offers = append(offers, model.Offer{Label: "Extend", Command: []string{"extend", j.ID}})
+	}
+	return append(offers, model.Offer{Label: "Keep for good", Command: []string{"keep", j.ID}})
 }
 
 // outgrown says why a relaxed budget now gives away more than was approved, or "".

@@ -6,6 +6,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,8 +45,8 @@ type job struct {
 	request model.Request
 	// amendment is the latest approved request for more time or a Keep, or nil.
 	amendment *model.Request
-	// during is the run that a change made on its own ends with.
-	during model.Run
+	// run is the run that the change ends with, if there is one.
+	run model.Run
 	// apply and restore are the orders given, or nil.
 	apply, restore *model.Order
 	// lines are the entries that go into the next commit.
@@ -115,8 +116,8 @@ func (j *job) load(tx *store.Tx, id string) (err error) {
 			return err
 		}
 	}
-	if j.During != "" {
-		if j.during, err = tx.Run(j.During); err != nil {
+	if run := cmp.Or(j.Run, j.During); run != "" {
+		if j.run, err = tx.Run(run); err != nil {
 			return err
 		}
 	}
@@ -144,8 +145,8 @@ func (j *job) ending() string {
 		return "It expired."
 	case j.restore != nil:
 		return j.restore.Reason
-	case j.during.Closing():
-		return fmt.Sprintf("Run %s has ended.", j.During)
+	case j.run.Closing():
+		return fmt.Sprintf("Run %s has ended.", j.run.ID)
 	case j.request.State == model.RequestLapsed, j.request.State == model.RequestWithdrawn:
 		return fmt.Sprintf("Its request was %s.", j.request.State)
 	}
