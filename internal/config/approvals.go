@@ -16,15 +16,15 @@ type Approvals struct {
 	Requesters []string `json:"requesters,omitempty"`
 	Approvers  []string `json:"approvers,omitempty"`
 	// Needed is how many approvers must say yes.
-	Needed int `json:"needed"`
+	Needed int `json:"needed,omitzero"`
 	// IDPattern must match the whole approval ID.
 	IDPattern string `json:"idPattern"`
 	// Lapse is how long a request waits once its window is open.
-	Lapse Duration `json:"lapse"`
+	Lapse Duration `json:"lapse,omitzero"`
 	// Remind and Escalate are how long a request waits before the approvers are told
 	// again, and before EscalateTo is.
-	Remind     Duration `json:"remind"`
-	Escalate   Duration `json:"escalate"`
+	Remind     Duration `json:"remind,omitzero"`
+	Escalate   Duration `json:"escalate,omitzero"`
 	EscalateTo []string `json:"escalateTo,omitempty"`
 	// TicketURL is where people read a ticket, with {id} for the approval ID.
 	TicketURL string `json:"ticketURL,omitempty"`
@@ -67,19 +67,28 @@ func (a *Approvals) settle(k key) {
 	_, err := regexp.Compile(a.IDPattern)
 	k.at("idPattern").must(err == nil, "%v", err)
 	a.id, _ = regexp.Compile(`^(?:` + a.IDPattern + `)$`)
-	k.at("lapse").duration(&a.Lapse, 30*time.Minute)
-	k.at("remind").duration(&a.Remind, a.Lapse.Duration/3)
-	k.at("escalate").duration(&a.Escalate, a.Lapse.Duration*2/3)
+	a.Lapse.or(30 * time.Minute)
+	a.Remind.or(a.Lapse.Duration / 3)
+	a.Escalate.or(a.Lapse.Duration * 2 / 3)
 	k.at("escalateTo").people(a.EscalateTo)
-	k.at("needed").atLeastOne(&a.Needed, 1)
-	groups := slices.ContainsFunc(a.Approvers, func(id string) bool { return strings.HasPrefix(id, "S") })
-	k.at("needed").must(a.ReadOnly() || groups || a.Needed <= len(a.Approvers), "is more than the approvers listed, so nothing could be approved")
+	a.Needed = cmp.Or(a.Needed, 1)
+	k.at("approvers").must(a.reachable(), "nothing could be approved; list at least %d besides whoever asks", a.Needed)
 	if a.TicketURL != "" {
 		k.at("ticketURL").ticketURL(a.TicketURL)
 	}
 	if a.Verify != (Verify{}) {
 		a.Verify.settle(k.at("verify"))
 	}
+}
+
+// reachable reports whether some requester has enough other people to approve. A group may hold any number.
+func (a Approvals) reachable() bool {
+	approvers := slices.Compact(slices.Sorted(slices.Values(a.Approvers)))
+	if len(approvers) == 0 || a.ReadOnly() || slices.ContainsFunc(approvers, func(id string) bool { return strings.HasPrefix(id, "S") }) {
+		return true
+	}
+	someoneElseAsks := slices.ContainsFunc(a.Requesters, func(id string) bool { return !slices.Contains(approvers, id) })
+	return len(approvers) > a.Needed || len(approvers) == a.Needed && someoneElseAsks
 }
 
 func (v *Verify) settle(k key) {
@@ -95,6 +104,6 @@ func (v *Verify) settle(k key) {
 }
 
 func (k key) ticketURL(value string) {
-	k.publicEndpoint(value)
+	k.endpoint(value)
 	k.must(strings.Contains(value, "{id}"), "put {id} where the approval ID goes")
 }

@@ -17,8 +17,8 @@ type Audit struct {
 // Backup is the schedule of backups.
 type Backup struct {
 	Off   bool     `json:"off,omitempty"`
-	Every Duration `json:"every"`
-	Keep  int      `json:"keep"`
+	Every Duration `json:"every,omitzero"`
+	Keep  int      `json:"keep,omitzero"`
 	// Dir is taken from the data directory unless it is absolute.
 	Dir string `json:"dir"`
 }
@@ -28,8 +28,7 @@ func (a Audit) MayUpload() bool { return a.Uploads == nil || *a.Uploads }
 
 func (a *Audit) settle(k key) {
 	k.at("readers").people(a.Readers)
-	b, k := &a.Backup, k.at("backup")
-	k.at("every").duration(&b.Every, 24*time.Hour)
+	b := &a.Backup
+	b.Every.or(24 * time.Hour)
 	b.Keep, b.Dir = cmp.Or(b.Keep, 7), cmp.Or(b.Dir, "backups")
-	k.at("keep").must(b.Keep > 0, "keep at least one; off: true turns backups off")
 }

@@ -31,9 +31,9 @@ type Azure struct {
 	Endpoint string `json:"endpoint"`
 	// Poll is how often an open run reads its pool.
 	// It also sets the pace: ten reads a subscription in that time.
-	Poll Duration `json:"poll"`
+	Poll Duration `json:"poll,omitzero"`
 	// Survey is how often the pools of a cluster with no run are read.
-	Survey Duration `json:"survey"`
+	Survey Duration `json:"survey,omitzero"`
 }
 
 func (a *Azure) settle(k key) {
@@ -50,8 +50,8 @@ func (a *Azure) settle(k key) {
 	}
 	a.Endpoint = cmp.Or(a.Endpoint, "https://management.azure.com")
 	k.at("endpoint").endpoint(a.Endpoint)
-	k.at("poll").duration(&a.Poll, 20*time.Second)
-	k.at("survey").duration(&a.Survey, 5*time.Minute)
+	a.Poll.or(20 * time.Second)
+	a.Survey.or(5 * time.Minute)
 }
 
 // Kubernetes is how Sluice reaches one cluster's API server.

@@ -10,15 +10,8 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"sigs.k8s.io/yaml"
-
 	"github.com/sluice/sluice/internal/suggest"
 )
-
-// maxBytes is far above what a few hundred clusters need.
-const maxBytes = 1 << 20
 
 // Config is the whole configuration file.
 type Config struct {
@@ -59,28 +52,17 @@ func Load(path string) (*Config, error) {
 
 // Read is Load for a configuration that is already open.
 func Read(r io.Reader) (*Config, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	text, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxBytes {
-		return nil, errors.New("the configuration is larger than 1 MiB; check that this is the right file")
-	}
 	var cfg Config
-	if err := yaml.UnmarshalStrict(text, &cfg); err != nil {
-		return nil, cause(err)
+	if err := decode(text, &cfg); err != nil {
+		return nil, err
 	}
 	var all []error
 	cfg.settle(key{problems: &all})
 	return &cfg, errors.Join(all...)
-}
-
-// cause drops the decoder's account of converting YAML to JSON.
-func cause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return errors.New(strings.NewReplacer("json: ", "", "unknown field", "unknown key", "Go struct field ", "key ").Replace(err.Error()))
 }
 
 // Cluster finds a cluster by the name that someone typed.

@@ -1,11 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/netip"
 	"net/url"
-	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -58,36 +58,30 @@ func (k key) people(ids []string) {
 	}
 }
 
-// endpoint checks a URL that tokens are sent to.
-func (k key) endpoint(value string) {
+// address checks a URL. It is recorded, and some are shown on cards.
+func (k key) address(value string) *url.URL {
 	u, err := url.Parse(value)
 	if err != nil || u.Host == "" {
 		k.must(false, "give a URL, such as https://example.com")
-		return
+		return nil
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	k.must(u.Scheme == "https" || u.Scheme == "http" && ip.IsLoopback(), "use https; plain http is for a loopback address only")
+	k.must(u.User == nil, "take the user name and password out of the URL, which is shown and recorded")
+	return u
 }
 
-func (k key) duration(d *Duration, fallback time.Duration) {
-	if d.Duration == 0 {
-		d.Duration = fallback
+// endpoint checks a URL that tokens are sent to.
+func (k key) endpoint(value string) {
+	if u := k.address(value); u != nil {
+		ip, _ := netip.ParseAddr(u.Hostname())
+		k.must(u.Scheme == "https" || u.Scheme == "http" && ip.IsLoopback(), "use https; plain http is for a loopback address only")
 	}
-	k.must(d.Duration >= 0, "must not be negative")
 }
 
 // Duration is a length of time, written as 90s, 30m or 2h.
 type Duration struct{ time.Duration }
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (d *Duration) UnmarshalJSON(data []byte) (err error) {
-	text := strings.ToLower(strings.ReplaceAll(strings.Trim(string(data), `"`), " ", ""))
-	if d.Duration, err = time.ParseDuration(text); err != nil && text != "null" {
-		// The decoder adds the key to an error of this type, and to no other.
-		return &json.UnmarshalTypeError{Value: string(data) + " (write 90s, 30m or 2h)", Type: reflect.TypeFor[time.Duration]()}
-	}
-	return nil
-}
+// or gives the duration a default.
+func (d *Duration) or(usual time.Duration) { d.Duration = cmp.Or(d.Duration, usual) }
 
 // MarshalJSON implements json.Marshaler.
 func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()) }

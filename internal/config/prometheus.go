@@ -29,12 +29,14 @@ func (p *Prometheus) settle(k key) {
 	if p.Token != (Secret{}) {
 		p.Token.settle(k.at("token"), "")
 		k.at("url").endpoint(p.URL)
+	} else if p.URL != "" {
+		k.at("url").address(p.URL)
 	}
 	if len(p.Signals) == 0 {
 		return
 	}
 	k.at("url").must(p.URL != "", "give the server that the signals are read from")
-	k.at("baseline").duration(&p.Baseline, 30*time.Minute)
+	p.Baseline.or(30 * time.Minute)
 	seen := map[string]bool{}
 	for i := range p.Signals {
 		s, at := &p.Signals[i], k.at("signals").index(i)
@@ -43,7 +45,6 @@ func (p *Prometheus) settle(k key) {
 		at.must(s.Min != nil || s.Max != nil || s.RisePercent != nil, "give min, max or risePercent")
 		at.must(s.Min == nil || s.Max == nil || *s.Min <= *s.Max, "min is above max")
 		at.at("risePercent").must(s.RisePercent == nil || *s.RisePercent >= 0, "must not be negative")
-		at.at("for").duration(&s.For, 0)
 		seen[s.Name] = true
 	}
 }

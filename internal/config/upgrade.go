@@ -17,7 +17,7 @@ const LongestWindow = 24 * time.Hour
 // Upgrade tunes the runbook for one cluster.
 type Upgrade struct {
 	// Window is the length of a window that is given none.
-	Window Duration `json:"window"`
+	Window Duration `json:"window,omitzero"`
 	// TimeZone is that of Windows and Blackouts, and of typed times that name none.
 	TimeZone  string      `json:"timeZone,omitempty"`
 	Windows   []Recurring `json:"windows,omitempty"`
@@ -25,29 +25,31 @@ type Upgrade struct {
 	// Ahead lists how long before a window it is forecast.
 	Ahead []Duration `json:"ahead"`
 	// Warn is how long before a window's end its run's owner is warned.
-	Warn Duration `json:"warn"`
+	Warn Duration `json:"warn,omitzero"`
 
 	// Patience is how long a drain may stand still before it counts as blocked.
 	// Evictions are refused for a while in healthy upgrades too.
-	Patience Duration `json:"patience"`
+	Patience Duration `json:"patience,omitzero"`
 	// Settle is how long new pods and nodes get to become Ready.
-	Settle Duration `json:"settle"`
+	Settle Duration `json:"settle,omitzero"`
 	// Tolerance is how long a workload, a node or a signal may be unwell before the run stops.
-	Tolerance Duration `json:"tolerance"`
-	// Floors gives a workload, as namespace/name, the fewest Ready pods that it may
-	// have. Its budget is its floor otherwise.
-	Floors map[string]int `json:"floors,omitempty"`
+	Tolerance Duration `json:"tolerance,omitzero"`
+	// Floors take the place of the workloads' budgets.
+	Floors Floors `json:"floors,omitempty"`
 	// Terraform lists the pools that Terraform manages. "all" is every pool.
 	Terraform []string `json:"terraform,omitempty"`
 
 	zone *time.Location
 }
 
+// Floors gives a workload, as namespace/name, the fewest Ready pods that it may have.
+type Floors map[string]int
+
 // Recurring is a maintenance window that comes round.
 type Recurring struct {
 	// Cron says when it opens, by the clock on the wall.
 	Cron     string   `json:"cron"`
-	Duration Duration `json:"duration"`
+	Duration Duration `json:"duration,omitzero"`
 
 	schedule cron.Schedule
 }
@@ -75,15 +77,12 @@ var workloadPath = regexp.MustCompile(`^[a-z0-9-]+/[a-z0-9.-]+$`)
 
 func (u *Upgrade) settle(k key) {
 	k.at("window").length(&u.Window, 2*time.Hour)
-	k.at("warn").duration(&u.Warn, 20*time.Minute)
-	k.at("patience").duration(&u.Patience, 2*time.Minute)
-	k.at("settle").duration(&u.Settle, 10*time.Minute)
-	k.at("tolerance").duration(&u.Tolerance, 5*time.Minute)
+	u.Warn.or(20 * time.Minute)
+	u.Patience.or(2 * time.Minute)
+	u.Settle.or(10 * time.Minute)
+	u.Tolerance.or(5 * time.Minute)
 	if u.Ahead == nil {
 		u.Ahead = []Duration{{24 * time.Hour}, {time.Hour}}
-	}
-	for i := range u.Ahead {
-		k.at("ahead").index(i).duration(&u.Ahead[i], 0)
 	}
 	for name, floor := range u.Floors {
 		k.at("floors").must(workloadPath.MatchString(name) && floor >= 0, "write %q as namespace/name: a number of pods", name)
@@ -102,7 +101,7 @@ func (u *Upgrade) settle(k key) {
 }
 
 func (k key) length(d *Duration, fallback time.Duration) {
-	k.duration(d, fallback)
+	d.or(fallback)
 	k.must(d.Duration <= LongestWindow, "a window lasts 24h at most")
 }
 

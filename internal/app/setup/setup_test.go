@@ -2,7 +2,6 @@ package setup_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -75,7 +74,7 @@ func check(t *testing.T, spoil func(*demo.Stage, *grants)) (report setup.Report,
 	}
 	demotest.Play(t, func(s *demo.Stage) {
 		s.DeployOrders("2")
-		sound, err := json.Marshal(s.Config)
+		sound, err := config.Load(s.ConfigFile())
 		s.Must(err)
 		g.install(s)
 		spoil(s, g)
@@ -84,8 +83,7 @@ func check(t *testing.T, spoil func(*demo.Stage, *grants)) (report setup.Report,
 		report = setup.Check(t.Context(), cfg, sandbox.Loopback())
 		s.Expect(s.Pool().Puts == 0 && s.Budget().Generation == 1, "setup check changed something")
 
-		s.Config = config.Config{}
-		s.Must(json.Unmarshal(sound, &s.Config))
+		s.Config = *sound
 		s.KubeServer.Break(nil)
 	}, func(*demo.Stage) {})
 	var out strings.Builder
