@@ -40,9 +40,11 @@ const (
 
 var emoji = map[view.Tone]string{view.Good: "✅ ", view.Busy: "⏳ ", view.Pending: "▫️ ", view.Warn: "⚠️ ", view.Bad: "🛑 "}
 
-// summary is the text of a notification, and what a screen reader says.
+// summary is the text of a notification, and what a screen reader says. A mention
+// would show there as an ID.
 func summary(v view.View) string {
-	text := strings.Trim(v.Title+": "+v.Lead.String(), ": ")
+	lead := slices.DeleteFunc(slices.Clone(v.Lead), func(s view.Span) bool { return s.Style == view.StyleMention })
+	text := strings.Trim(v.Title+": "+lead.String(), ": ")
 	return slackutilsx.EscapeMessage(prose.Clip(view.Printable(cmp.Or(text, "Sluice")), 300))
 }
 

@@ -2,9 +2,11 @@ package bot
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/commands"
 	"github.com/sluice/sluice/internal/view"
 )
 
@@ -29,5 +31,13 @@ func TestUnescapeRecoversWhatWasTyped(t *testing.T) {
 	got := unescape("why <http://a.example.com|a.example.com> <@U123|ann> <!subteam^S9> &lt;b&gt; &amp;lt;")
 	if want := "why a.example.com U123 S9 <b> &lt;"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAMenuTooLongForItsFormBecomesATextField(t *testing.T) {
+	input := view.Input{Name: "object", Label: "Object", Choices: slices.Repeat([]string{strings.Repeat("x", maxChoice)}, maxChoices)}
+	encoded, _ := json.Marshal(modalOf(commands.Reply{Form: &view.Form{Title: "Change", Submit: "Next", Inputs: []view.Input{input}}}, ackRoom))
+	if !strings.Contains(string(encoded), "plain_text_input") {
+		t.Errorf("got %.300s", encoded)
 	}
 }

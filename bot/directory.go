@@ -20,6 +20,7 @@ type directory struct {
 	api       *slack.Client
 	workspace remembered[*slack.AuthTestResponse]
 	users     remembered[*slack.User]
+	allGroups remembered[[]slack.UserGroup]
 	groups    remembered[[]string]
 }
 
@@ -55,10 +56,21 @@ func (d *directory) Member(ctx context.Context, id string) (access.Member, error
 	return member, nil
 }
 
+// Group takes one lookup for all of a workspace's groups, however many are listed. One
+// that the list does not give whole is asked for by itself.
 func (d *directory) Group(ctx context.Context, id string) ([]string, error) {
 	us, err := d.us(ctx)
 	if err != nil {
 		return nil, err
+	}
+	all, _ := d.allGroups.get("", memory, func() ([]slack.UserGroup, error) {
+		return d.api.GetUserGroupsContext(ctx, slack.GetUserGroupsOptionTeamID(us.TeamID),
+			slack.GetUserGroupsOptionIncludeUsers(true), slack.GetUserGroupsOptionIncludeCount(true))
+	})
+	for _, group := range all {
+		if group.ID == id && group.Users != nil && len(group.Users) == group.UserCount {
+			return group.Users, nil
+		}
 	}
 	return d.groups.get(id, memory, func() ([]string, error) {
 		return d.api.GetUserGroupMembersContext(ctx, id, slack.GetUserGroupMembersOptionTeamID(us.TeamID))

@@ -29,11 +29,10 @@ func modalOf(reply commands.Reply, r room) slack.ModalViewRequest {
 		modal.Blocks.BlockSet = blocksOf(reply.View, r)
 		return modal
 	}
-	var inputs []slack.Block
-	for _, input := range form.Inputs {
-		inputs = append(inputs, inputOf(input))
+	blocks := formBlocks(*form, true)
+	if !r.holds(blocks) {
+		blocks = formBlocks(*form, false)
 	}
-	blocks := append(render(form.Intro), inputs...)
 	command, _ := json.Marshal(form.Command) // Strings always encode.
 	if !r.holds(blocks) || len(command) > maxMetadata {
 		return modalOf(say(view.Warn, "Slack cannot show all of “{}” at once, so it cannot be submitted. Deny or drop it, and ask for it in smaller parts.", form.Title), r)
@@ -41,6 +40,18 @@ func modalOf(reply commands.Reply, r room) slack.ModalViewRequest {
 	modal.Title, modal.Submit, modal.Close = plain(form.Title, 24), plain(form.Submit, 24), plain("Cancel", 24)
 	modal.PrivateMetadata, modal.Blocks.BlockSet = string(command), blocks
 	return modal
+}
+
+// formBlocks asks for a choice as text if menus is false. They can take most of the room.
+func formBlocks(form view.Form, menus bool) []slack.Block {
+	blocks := render(form.Intro)
+	for _, input := range form.Inputs {
+		if !menus {
+			input.Choices = nil
+		}
+		blocks = append(blocks, inputOf(input))
+	}
+	return blocks
 }
 
 func inputOf(input view.Input) slack.Block {

@@ -170,3 +170,19 @@ func TestSlacksRefusalsHoldNothingUp(t *testing.T) {
 		s.Says(s.Type(sandbox.OnCall, "status"), "0 open runs")
 	})
 }
+
+// Slack allows 20 lookups of groups a minute, and a stop or an approval needs one of them.
+func TestManyUserGroupsDoNotUseUpSlacksLookups(t *testing.T) {
+	t.Parallel()
+	demotest.Play(t, func(s *demo.Stage) {
+		s.Config.Audit.Readers = nil
+		for i := range 40 {
+			group := fmt.Sprintf("S0GROUP%02d", i)
+			s.Slack.SetGroup(group)
+			s.Config.Audit.Readers = append(s.Config.Audit.Readers, group)
+		}
+		s.Slack.SetGroup("S0GROUP39", sandbox.Manager)
+	}, func(s *demo.Stage) {
+		s.Says(s.Type(sandbox.Manager, "audit"), "Audit trail")
+	})
+}

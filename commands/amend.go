@@ -12,17 +12,27 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/view"
+	"github.com/sluice/sluice/runbooks"
 	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
 )
 
+// findChange finds a change, and notes that the call is about it.
+func (s *Service) findChange(c *Call, id string) (model.Change, error) {
+	if store.IsRun(id) {
+		return model.Change{}, model.Refuse("%s is a run, and %s takes a change. To end the run and put all its changes back: stop %[1]s", id, c.verb.Name)
+	}
+	found, err := store.Get(s.Store, (*store.Tx).Change, id)
+	c.about.Cluster, c.about.Run, c.about.Request, c.about.Change = found.Cluster, found.Run, found.Request, found.ID
+	return found, err
+}
+
 // openChange finds a change that has not begun to end, for someone in a role.
 func (s *Service) openChange(ctx context.Context, c *Call, id string, role access.Role) (model.Change, error) {
-	found, err := store.Get(s.Store, (*store.Tx).Change, id)
+	found, err := s.findChange(c, id)
 	if err != nil {
 		return found, err
 	}
-	c.about.Cluster, c.about.Run, c.about.Request, c.about.Change = found.Cluster, found.Run, found.Request, found.ID
 	if err := s.admit(ctx, c, found.Cluster, role); err != nil {
 		return found, err
 	}
@@ -52,16 +62,37 @@ func (s *Service) restore(ctx context.Context, c *Call) (Reply, error) {
 
 func (s *Service) extend(ctx context.Context, c *Call) (Reply, error) {
 	id := c.Values["what"]
-	if store.IsRun(id) {
-		c.Values["run"] = id
-		return s.extendRun(ctx, c)
-	} else if !store.IsChange(id) {
-		return Reply{}, model.Refuse("%q is neither a run nor a change. Give an ID such as R-7 or C-4.", id)
-	}
 	more, err := lengthOf(cmp.Or(c.Values["time"], usualLength.String()))
+	switch {
+	case err != nil:
+		return Reply{}, err
+	case store.IsRun(id):
+		return s.extendRun(ctx, c, id, more)
+	case store.IsChange(id):
+		return s.extendChange(ctx, c, id, more)
+	}
+	return Reply{}, model.Refuse("%q is neither a run nor a change. Give an ID such as R-7 or C-4.", id)
+}
+
+func (s *Service) extendRun(ctx context.Context, c *Call, id string, more time.Duration) (Reply, error) {
+	run, err := s.findRun(c, id)
 	if err != nil {
 		return Reply{}, err
 	}
+	site, err := s.requestedSite(ctx, c, run.Cluster)
+	if err != nil {
+		return Reply{}, err
+	}
+	request, err := runbooks.Extend(s.Store, site.Cluster, run.ID, c.By, more)
+	if err != nil {
+		return Reply{}, err
+	}
+	c.about.Request = request.ID
+	return Reply{Model: request, View: view.Say(view.Good, "Asked for the window to end at {} ({}). Unless that is approved, it ends at {}.",
+		view.Time(request.Upgrade.Window.End), request.ID, view.Time(run.Scope.Window.End))}, nil
+}
+
+func (s *Service) extendChange(ctx context.Context, c *Call, id string, more time.Duration) (Reply, error) {
 	return s.amend(ctx, c, id, func(tx *store.Tx, site *fleet.Site, r *model.Request, found model.Change) error {
 		until := found.Expires.Add(more)
 		if id := cmp.Or(found.Run, found.During); id != "" {

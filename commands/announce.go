@@ -38,7 +38,21 @@ func (s *Service) Card(id string) (view.View, error) {
 	}
 	v, err := store.Get(s.Store, requestCard, id)
 	v.More = "Approve shows all of it, before it asks you to confirm."
-	return v, err
+	called, unread := store.Get(s.Store, calledTo, id)
+	if len(called) > 0 {
+		v.Lead = view.T("{} {}", v.Lead, view.Mentions(called...))
+	}
+	return v, cmp.Or(err, unread)
+}
+
+// calledTo lists those whom a request notified, for as long as it waits. A card that
+// was redrawn without them would no longer say whose answer is wanted.
+func calledTo(tx *store.Tx, request string) ([]string, error) {
+	if r, err := tx.Request(request); err != nil || r.State != model.RequestPending {
+		return nil, err
+	}
+	asked, err := tx.Latest(store.ByRequest.Is(request), store.ByKind.Is(string(model.EntryRequest)))
+	return asked.Notify, err
 }
 
 // Announce returns the message for an entry.
@@ -54,9 +68,7 @@ func (s *Service) Announce(e model.Entry) (m Message, err error) {
 		m = Message{Card: e.Run}
 		m.View, err = s.Card(m.Card)
 	case model.EntryRequest:
-		if m = (Message{Card: e.Request}); over {
-			e.Notify = nil
-		}
+		m, e.Notify = Message{Card: e.Request}, nil // The card has them.
 		m.View, err = s.Card(m.Card)
 	case model.EntryDiagnosis:
 		var seen model.Evidence
@@ -130,7 +142,7 @@ func (s *Service) RefuseCopy(c Call, request string) error {
 	err := s.Store.Update(func(tx *store.Tx) error {
 		r, _ := tx.Request(request) // After a backup is loaded there may be none.
 		c.about = model.Entry{Cluster: r.Cluster, Run: r.Run, Request: request}
-		return tx.Record(c.entry(refusal))
+		return tx.Record(c.entry(Reply{}, refusal))
 	})
 	return cmp.Or(err, refusal)
 }

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sluice/sluice/internal/model"
@@ -14,14 +15,14 @@ const inputAccept = "accept"
 func approvalVerbs() []Verb {
 	request := Param{Name: "request", Help: "the request's ID, such as A-3"}
 	return []Verb{
-		{Name: "approve", Summary: "Approve a request", On: Button, Args: []Param{request}, run: (*Service).approve},
-		{Name: "deny", Summary: "Deny a request", On: Button, Args: []Param{request}, run: (*Service).deny},
+		{Name: "approve", Summary: "Approve a request", On: Button, Args: []Param{request, {Name: approval.InputID, Help: "the approval ID", Optional: true}}, run: (*Service).approve},
+		{Name: "deny", Summary: "Deny a request", On: Button, Args: []Param{request, reasonParam}, run: (*Service).deny},
 	}
 }
 
-// findRequest finds the call's request, and notes that the call is about it.
-func (s *Service) findRequest(c *Call) (model.Request, error) {
-	r, err := store.Get(s.Store, (*store.Tx).Request, c.Values["request"])
+// findRequest finds a request, and notes that the call is about it.
+func (s *Service) findRequest(c *Call, id string) (model.Request, error) {
+	r, err := store.Get(s.Store, (*store.Tx).Request, id)
 	c.about.Cluster, c.about.Run, c.about.Request = r.Cluster, r.Run, r.ID
 	return r, err
 }
@@ -29,7 +30,7 @@ func (s *Service) findRequest(c *Call) (model.Request, error) {
 // approve opens the form on a click, and approves when that is submitted. The
 // person is checked both times.
 func (s *Service) approve(ctx context.Context, c *Call) (Reply, error) {
-	r, err := s.findRequest(c)
+	r, err := s.findRequest(c, c.Values["request"])
 	if err != nil {
 		return Reply{}, err
 	}
@@ -43,10 +44,10 @@ func (s *Service) approve(ctx context.Context, c *Call) (Reply, error) {
 	if _, err := s.Desk.Approver(ctx, r, c.By.ID); err != nil {
 		return Reply{}, err
 	}
-	card, err := s.Card(r.ID)
+	card, err := store.Get(s.Store, requestCard, r.ID)
 	form := &view.Form{
 		Title: "Approve " + r.ID, Submit: "Approve", Command: c.command(), Intro: view.View{Lead: card.Lead, Blocks: card.Blocks},
-		Inputs: []view.Input{{Name: approval.InputID, Label: "Approval ID", Hint: "The change ticket's ID", Initial: r.ApprovalID}},
+		Inputs: []view.Input{{Name: approval.InputID, Label: "Approval ID", Hint: "The change ticket's ID", Initial: cmp.Or(c.Values[approval.InputID], r.ApprovalID)}},
 	}
 	if statement != "" {
 		form.Inputs = append(form.Inputs, view.Input{Name: inputAccept, Label: "Confirm", Check: statement})
@@ -63,7 +64,7 @@ func acceptance(r model.Request) string {
 }
 
 func (s *Service) deny(ctx context.Context, c *Call) (Reply, error) {
-	r, err := s.findRequest(c)
+	r, err := s.findRequest(c, c.Values["request"])
 	if err != nil {
 		return Reply{}, err
 	}
@@ -76,6 +77,6 @@ func (s *Service) deny(ctx context.Context, c *Call) (Reply, error) {
 	_, err = s.Desk.Denier(ctx, r, c.By.ID)
 	return Reply{Form: &view.Form{
 		Title: "Deny " + r.ID, Submit: "Deny", Command: c.command(), Intro: view.Say(view.Plain, "{}.", r.Title),
-		Inputs: []view.Input{{Name: "reason", Label: "Reason", Hint: "The requester sees this, and it goes on the record"}},
+		Inputs: []view.Input{{Name: "reason", Label: "Reason", Hint: "The requester sees this, and it goes on the record", Initial: c.Values["reason"]}},
 	}}, err
 }

@@ -41,7 +41,7 @@ func changeVerbs() []Verb {
 				{Name: "value", Help: "the new value, such as 4, maxUnavailable=1 or requests.cpu=8"},
 				{Name: "time", Help: "such as: for 2h because of the sale. Without it, one hour", Optional: true, Rest: true},
 			},
-			Options: []Param{{Name: reasonParam.Name, Help: reasonParam.Help}, ticketParam},
+			Options: []Param{reasonParam, ticketParam},
 			run:     (*Service).change,
 		},
 		{

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/period"
-	"github.com/sluice/sluice/internal/suggest"
+	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/store"
 )
 
@@ -106,13 +106,20 @@ func (s *Service) query(ctx context.Context, c *Call) (q query, err error) {
 	return q, err
 }
 
+// nameLike is one word that starts as a name does. Most dates do not.
+var nameLike = regexp.MustCompile(`^[\pL@]\S*$`)
+
 func (c *Call) period() (period.Period, error) {
 	about, since, until := c.Values[aboutParam.Name], c.Values["since"], c.Values["until"]
 	switch {
 	case about == "":
 		return period.Between(since, until, time.Now())
 	case since == "" && until == "":
-		return period.Parse(about, time.Now())
+		when, err := period.Parse(about, time.Now())
+		if err != nil && nameLike.MatchString(about) {
+			err = model.Refuse("Nothing in the record is called %q, and it is no period. Check the spelling, or try 7d, August or last quarter.", prose.Clip(about, 60))
+		}
+		return when, err
 	}
 	return period.Period{}, model.Refuse("%q is nothing in the record, and since or until already gives the period. Leave one out.", about)
 }
@@ -127,7 +134,7 @@ func (c *Call) sortWords(known func(store.Term) bool) error {
 	var rest []string
 	for _, word := range strings.Fields(about) {
 		if option, _, named := strings.Cut(word, "="); named {
-			if _, err := suggest.Pick("option", option, c.verb.params()); err != nil {
+			if _, err := c.verb.param(option); err != nil {
 				return err
 			}
 		}

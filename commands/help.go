@@ -8,16 +8,13 @@ import (
 )
 
 func helpVerbs() []Verb {
-	return []Verb{{Name: "help", Summary: "List the commands", On: Slack, Args: []Param{{Name: "command", Optional: true, Rest: true}}, run: (*Service).help}}
+	return []Verb{{Name: "help", Summary: "List the commands", On: Slack, Args: []Param{{Name: "command", Help: "a command's name", Optional: true, Rest: true}}, run: (*Service).help}}
 }
 
 func (s *Service) help(_ context.Context, c *Call) (Reply, error) {
 	if topic := c.Values["command"]; topic != "" {
-		about := Call{From: Slack, Words: strings.Fields(topic)}
-		if _, err := about.findVerb(); err != nil {
-			return Reply{}, err
-		}
-		return Reply{View: s.helpOn(about.verb)}, nil
+		verb, _, err := findVerb(Slack, strings.Fields(topic))
+		return Reply{View: s.helpOn(verb)}, err
 	}
 	v := view.View{Title: "Sluice", Lead: view.T("Press a button or type a command. {} explains one.", view.Code(s.Config.Slack.Command+" help COMMAND"))}
 	var list view.List

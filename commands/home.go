@@ -47,12 +47,7 @@ func (s *Service) Home(ctx context.Context, user string) view.View {
 	}
 	v.Add(append(buttons, view.Action{Label: "All commands", Command: []string{"help"}}))
 	addRows(&v, "Waiting for your approval", h.yours, func(r model.Request) (view.Item, view.Buttons) {
-		item := view.Item{Tone: view.Warn, Text: view.T("{} {}", view.Strong(r.ID), prose.Sentence(r.Title))}
-		item.Detail = []view.Text{view.T("Asked by {}. It lapses {}.", r.Requester, view.Time(r.Lapses))}
-		if n := len(r.Changes); n > 0 {
-			item.Detail[0] = view.T("With {}. {}", prose.Count(n, "temporary change"), item.Detail[0])
-		}
-		return item, view.Buttons{{Label: "Review " + r.ID, Command: []string{"approve", r.ID}, Tone: view.Good}, {Label: "Deny " + r.ID, Command: []string{"deny", r.ID}}}
+		return requestItem(r), view.Buttons{{Label: "Review " + r.ID, Command: []string{"approve", r.ID}, Tone: view.Good}, {Label: "Deny " + r.ID, Command: []string{"deny", r.ID}}}
 	})
 	addRows(&v, "Open runs", h.runs, func(r model.Run) (view.Item, view.Buttons) {
 		return runItem(r), view.Buttons{{Label: "Show " + r.ID, Command: []string{"status", r.ID}}}

@@ -1,7 +1,7 @@
 package commands
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,111 +12,128 @@ import (
 // maxTyped bounds a command's text, and each value of a form, in bytes.
 const maxTyped = 2000
 
-var (
-	// What phones, macOS and pasting do to a command.
-	typography = strings.NewReplacer(
-		"“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", " —", " --", " –", " --", "‑", "-", "–", "-",
-		"\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "", "`", "")
-	// An apostrophe inside a word is no quote.
-	word = regexp.MustCompile(`(?:[-\w]+=)?'[^']*'(?:\s|$)|(?:"[^"]*"|\S)+`)
-	// Quotes around a word, or around the value in name=value.
-	quoted = regexp.MustCompile(`(?s)^([-\w]+=)?(?:"(.*)"|'(.*)')$`)
-	// Bold, italic or struck-out words, as pasted from another message.
-	formatted = regexp.MustCompile(`^(?:\*(.+)\*|_(.+)_|~(.+)~)$`)
-)
-
-// Split turns the text of a slash command into words.
-func Split(text string) []string {
-	words := word.FindAllString(typography.Replace(text), -1)
-	for i, w := range words {
-		words[i] = quoted.ReplaceAllString(formatted.ReplaceAllString(strings.TrimSpace(w), "$1$2$3"), "$1$2$3")
-	}
-	return words
-}
+// punctuation is what a phone or a habit puts after a word. No name ends in it.
+const punctuation = ".,;?!"
 
 // parse finds the call's verb and puts each word into Values.
 func (c *Call) parse() error {
 	if len(strings.Join(c.Words, " ")) > maxTyped {
 		return model.Refuse("That command is longer than %d characters. Shorten it.", maxTyped)
 	}
-	for name, value := range c.Values {
-		if c.Values[name] = strings.TrimSpace(value); len(value) > maxTyped {
+	given := c.Values
+	for name, value := range given {
+		if given[name] = strings.TrimSpace(value); len(value) > maxTyped {
 			return model.RefuseInput(name, "That is longer than %d characters. Shorten it.", maxTyped)
 		}
 	}
-	rest, err := c.findVerb()
+	verb, words, err := findVerb(c.From, c.Words)
+	if err == nil && c.From == Slack && asksForHelp(words) {
+		verb, words, err = findVerb(Slack, []string{"help", verb.Name})
+	}
 	if err != nil {
 		return err
 	}
-	if c.Values == nil {
-		c.Values = map[string]string{}
+	c.verb, c.Values = verb, map[string]string{}
+	if !c.Submitted {
+		maps.Copy(c.Values, given)
 	}
-	if rest, err = c.takeNamed(rest); err != nil {
-		return err
+	err = c.takeWords(words)
+	maps.Copy(c.Values, given) // A form counts over the command that opened it.
+	return err
+}
+
+// asksForHelp keeps "stop R-7 -h" from stopping the run, with -h for its reason.
+func asksForHelp(words []string) bool {
+	return len(words) == 1 && strings.EqualFold(words[0], "help") || slices.Contains(words, "--help") || slices.Contains(words, "-h")
+}
+
+// findVerb returns the verb that words begin with, and the words after it.
+func findVerb(from Surface, words []string) (Verb, []string, error) {
+	if len(words) > 0 && strings.HasPrefix(words[0], "/") { // A whole command, pasted after the slash command.
+		words = words[1:]
 	}
-	for _, arg := range c.verb.Args {
-		if _, given := c.Values[arg.Name]; given || len(rest) == 0 {
+	if len(words) == 0 || words[0] == "?" || asksForHelp(words[:1]) {
+		words = append([]string{"help"}, words[min(1, len(words)):]...)
+	}
+	verbs := verbsOn(from)
+	names := each(verbs, func(v Verb) string { return v.Name })
+	if from == Slack {
+		verbs = verbsOn(Slack | Button)
+	}
+	for n := min(2, len(words)); n > 0; n-- {
+		name := strings.TrimRight(strings.Join(words[:n], " "), punctuation+":")
+		if i := slices.IndexFunc(verbs, func(v Verb) bool { return strings.EqualFold(v.Name, name) }); i >= 0 {
+			return verbs[i], words[n:], nil
+		}
+	}
+	_, err := suggest.Pick("command", words[0], names)
+	return Verb{}, nil, err
+}
+
+// takeWords reads arguments by position, and anything by name=value, --name=value or --name value.
+func (c *Call) takeWords(words []string) error {
+	// text is the parameter that takes the loose words from here on.
+	var text string
+	for len(words) > 0 {
+		word := words[0]
+		p, value, taken, err := c.byName(words, text != "")
+		if err != nil {
+			return err
+		}
+		words = words[max(taken, 1):]
+		next := slices.IndexFunc(c.verb.Args, func(p Param) bool { return !c.has(p) })
+		required := next >= 0 && !c.verb.Args[next].Optional
+		switch {
+		case taken > 0:
+		case text != "" && !required:
+			c.Values[text] = strings.TrimSpace(c.Values[text] + " " + word)
 			continue
+		case word == "--" && next >= 0 && c.verb.Args[next].Rest: // A dash before the reason.
+			p, value = c.verb.Args[next], ""
+		case word == "--", required && strings.EqualFold(word, "to"):
+			continue
+		case next < 0:
+			return model.Refuse("%q is one word too many. %s", word, c.verb.hint())
+		default:
+			if p, value = c.verb.Args[next], word; !p.Rest {
+				value = strings.TrimRight(word, punctuation)
+			}
 		}
-		n := 1
-		if arg.Rest {
-			n = len(rest)
+		if c.Values[p.Name] = value; p.Rest {
+			text = p.Name
 		}
-		c.Values[arg.Name], rest = strings.Join(rest[:n], " "), rest[n:]
-	}
-	if len(rest) > 0 {
-		return model.Refuse("%q is one word too many. The command is: %s", rest[0], c.verb.Usage())
 	}
 	return nil
 }
 
-func (c *Call) findVerb() (rest []string, err error) {
-	words := c.Words
-	if len(words) == 0 {
-		words = []string{"help"}
-	}
-	surfaces := c.From
-	if c.From == Slack {
-		surfaces |= Button
-	}
-	verbs := verbsOn(surfaces)
-	for n := min(2, len(words)); n > 0; n-- {
-		name := strings.Join(words[:n], " ")
-		if i := slices.IndexFunc(verbs, func(v Verb) bool { return strings.EqualFold(v.Name, name) }); i >= 0 {
-			c.verb = verbs[i]
-			return words[n:], nil
-		}
-	}
-	var names []string
-	for _, v := range verbsOn(c.From) {
-		names = append(names, v.Name)
-	}
-	_, err = suggest.Pick("command", words[0], names)
-	return nil, err
+func (c *Call) has(p Param) bool {
+	_, given := c.Values[p.Name]
+	return given
 }
 
-// takeNamed takes name=value, --name=value and --name value, and returns the other words.
-func (c *Call) takeNamed(words []string) (rest []string, err error) {
-	for i := 0; i < len(words); i++ {
-		bare, dashed := strings.CutPrefix(words[i], "--")
-		typed, value, joined := strings.Cut(bare, "=")
-		name, unknown := suggest.Pick("option", typed, c.verb.params())
-		switch {
-		case typed == "", !dashed && !joined:
-			rest = append(rest, words[i])
-			continue
-		case unknown != nil && !dashed && slices.ContainsFunc(c.verb.Args, func(p Param) bool { return p.Rest }):
-			rest = append(rest, words[i]) // Free text can hold an equals sign.
-			continue
-		case unknown != nil:
-			return nil, unknown
-		case !joined && i+1 == len(words):
-			return nil, model.Refuse("--%s needs a value.", name)
-		case !joined:
-			i++
-			value = words[i]
-		}
-		c.Values[name] = value
+// byName reads the first of the words as a named value, and says how many words that
+// took: none if it is a loose word. Free text can hold an equals sign, and must never
+// change an argument that came before it.
+func (c *Call) byName(words []string, inText bool) (p Param, value string, taken int, err error) {
+	bare, dashed := strings.CutPrefix(words[0], "--")
+	name, value, joined := strings.Cut(bare, "=")
+	if name == "" || !dashed && !joined {
+		return p, "", 0, nil
 	}
-	return rest, nil
+	p, err = c.verb.param(name)
+	isArg := slices.ContainsFunc(c.verb.Args, func(arg Param) bool { return arg.Name == p.Name })
+	switch {
+	case !dashed && err != nil && slices.ContainsFunc(c.verb.Args, func(p Param) bool { return p.Rest }),
+		!dashed && inText && isArg && c.has(p):
+		return p, "", 0, nil
+	case err != nil:
+		return p, "", 0, err
+	case c.has(p):
+		return p, "", 0, model.Refuse("The %s is given twice. %s", p.Name, c.verb.hint())
+	case joined:
+		return p, value, 1, nil
+	case len(words) == 1:
+		return p, "", 0, model.Refuse("--%s needs a value.", p.Name)
+	}
+	return p, words[1], 2, nil
 }

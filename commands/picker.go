@@ -11,6 +11,12 @@ import (
 // picker asks for argument number at, the first that is missing, since its value
 // decides the choices for the next. With the last one it offers the optional ones too.
 func (s *Service) picker(ctx context.Context, c *Call, at int) (Reply, error) {
+	// "why shop/cart" has left out the cluster, not the name.
+	if typed := c.Values[clusterParam.Name]; typed != "" {
+		if _, err := s.site(c, typed); err != nil {
+			return Reply{}, model.Refuse("%v %s", err, c.verb.hint())
+		}
+	}
 	missing := c.verb.Args[at:]
 	first := inputFor(c, missing[0])
 	if missing[0].choices != nil {

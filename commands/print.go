@@ -30,6 +30,8 @@ func (o Output) Print(w io.Writer, reply Reply) error {
 		}
 		_, err := w.Write(view.PrintableJSON(encoded.Bytes()))
 		return err
+	case o.JSON && file != nil:
+		return model.Refuse("That writes the file %s, which has no JSON form. Leave out -o json.", file.Name)
 	case file == nil:
 		return view.Terminal{Colour: o.Colour}.Write(w, reply.View)
 	case o.Screen && path.Ext(file.Name) != ".csv" && path.Ext(file.Name) != ".jsonl":

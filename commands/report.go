@@ -62,7 +62,7 @@ func dossier(tx *store.Tx, id string) (d Dossier, err error) {
 }
 
 func (s *Service) report(ctx context.Context, c *Call) (Reply, error) {
-	run, err := s.findRun(c)
+	run, err := s.findRun(c, c.Values["run"])
 	if err != nil {
 		return Reply{}, err
 	}

@@ -147,16 +147,11 @@ func approvalView(r model.Request) view.View {
 }
 
 func (d Dossier) changeView(c model.Change) view.View {
-	v := view.View{Tone: changeItem(c).Tone, Title: c.ID + " · " + c.Fix.Summary, Blocks: slices.Concat(diffs(c.Fix), route(c.Fix))}
 	var asked model.Request
 	if i := slices.IndexFunc(d.Requests, func(r model.Request) bool { return r.ID == c.Request }); i >= 0 {
 		asked = d.Requests[i]
 	}
-	v.Add(facts(
-		fact("Reason", c.Reason), fact("Applied", c.Applied), fact("Expiry", c.Expires), fact("Outcome", changeState(c)),
-		fact("Exceptions", strings.Join(exceptions(c, asked), " ")),
-	))
-	return v
+	return changeView(c, asked)
 }
 
 // validation returns what the validation step found, if the entry is that step's.

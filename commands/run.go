@@ -46,9 +46,12 @@ func runVerbs() []Verb {
 	}
 }
 
-// findRun finds the call's run, and notes that the call is about it.
-func (s *Service) findRun(c *Call) (model.Run, error) {
-	run, err := store.Get(s.Store, (*store.Tx).Run, c.Values["run"])
+// findRun finds a run, and notes that the call is about it.
+func (s *Service) findRun(c *Call, id string) (model.Run, error) {
+	if store.IsChange(id) {
+		return model.Run{}, model.Refuse("%s is a change, and %s takes a run. To put the change back: restore %[1]s", id, c.verb.Name)
+	}
+	run, err := store.Get(s.Store, (*store.Tx).Run, id)
 	c.about.Cluster, c.about.Run = run.Cluster, run.ID
 	return run, err
 }
@@ -56,7 +59,7 @@ func (s *Service) findRun(c *Call) (model.Run, error) {
 // orderRun makes a verb that leaves the run an order. It needs no approval.
 func orderRun(kind model.OrderKind, past string) func(*Service, context.Context, *Call) (Reply, error) {
 	return func(s *Service, ctx context.Context, c *Call) (Reply, error) {
-		run, err := s.findRun(c)
+		run, err := s.findRun(c, c.Values["run"])
 		if err != nil {
 			return Reply{}, err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/aks"
+	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -79,7 +80,7 @@ func (s *Service) Do(ctx context.Context, c Call) (reply Reply, err error) {
 	}
 	// With no bot running, reading the record must leave it as it is.
 	if s.Config != nil {
-		if err := s.Store.Update(func(tx *store.Tx) error { return tx.Record(c.entry(err)) }); err != nil {
+		if err := s.Store.Update(func(tx *store.Tx) error { return tx.Record(c.entry(reply, err)) }); err != nil {
 			s.Log.Error("command not recorded", "verb", c.verb.Name, "error", err)
 		}
 	}
@@ -101,10 +102,10 @@ func (s *Service) do(ctx context.Context, c *Call) (Reply, error) {
 		if arg.Optional || c.Values[arg.Name] != "" {
 			continue
 		}
-		if c.From == Slack {
+		if c.From == Slack && c.verb.On != Button {
 			return s.picker(ctx, c, i)
 		}
-		return Reply{}, model.Refuse("Give %s. The command is: %s", arg.Help, c.verb.Usage())
+		return Reply{}, model.Refuse("Give %s. %s", arg.Help, c.verb.hint())
 	}
 	return c.verb.run(s, ctx, c)
 }
@@ -120,7 +121,7 @@ func (c *Call) command() []string {
 	return words
 }
 
-func (c *Call) entry(err error) model.Entry {
+func (c *Call) entry(reply Reply, err error) model.Entry {
 	words := c.Words
 	if c.Submitted && c.verb.Name != "" || c.From == Terminal {
 		words = c.command()
@@ -128,6 +129,9 @@ func (c *Call) entry(err error) model.Entry {
 	typed := prose.Clip(strings.Join(words, " "), 300)
 	e := c.about
 	e.Kind, e.Actor, e.Outcome, e.Text = model.EntryCommand, c.By, "done", fmt.Sprintf("%s ran: %s", c.By, cmp.Or(typed, "help"))
+	if reply.Form != nil { // "ran: approve A-3" would read as an approval.
+		e.Text = fmt.Sprintf("%s opened the form for: %s", c.By, typed)
+	}
 	if err != nil {
 		e.Outcome, e.Text = "failed", fmt.Sprintf("%s ran %q, which failed: %s", c.By, typed, prose.Sentence(err.Error()))
 	}
@@ -153,6 +157,9 @@ func (s *Service) admit(ctx context.Context, c *Call, cluster string, role acces
 		return nil
 	}
 	settings, err := s.Config.Cluster(cluster)
+	if err != nil && role == access.Reader { // Its record outlives its place in the configuration.
+		settings, err = &config.Cluster{Name: cluster}, nil
+	}
 	if err == nil {
 		_, err = s.Gate.Admit(ctx, settings, c.By.ID, role)
 	}

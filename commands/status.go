@@ -3,11 +3,14 @@ package commands
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -21,14 +24,15 @@ const azurePatience = 5 * time.Second
 
 func statusVerbs() []Verb {
 	return []Verb{{
-		Name: "status", Summary: "Show open runs, changes in force, coming windows and pools", On: Slack | Terminal,
-		Args: []Param{{Name: "run", Help: "a run's ID or a cluster's name, to show that alone", Optional: true}}, run: (*Service).status,
+		Name: "status", Summary: "Show what is open, the coming windows and the pools", On: Slack | Terminal,
+		Args: []Param{{Name: "what", Help: "a cluster's name, or an ID such as R-7, C-4 or A-3, to show that alone", Optional: true}}, run: (*Service).status,
 	}}
 }
 
 // Status is what the status verb reports.
 type Status struct {
 	Runs     []model.Run     `json:"runs"`
+	Requests []model.Request `json:"requests"`
 	Changes  []model.Change  `json:"changes"`
 	Clusters []ClusterStatus `json:"clusters"`
 }
@@ -45,37 +49,72 @@ type ClusterStatus struct {
 	Error string    `json:"error,omitempty"`
 }
 
-var runID = regexp.MustCompile(`^(?i)(r-?)?\d+$`)
+var anyID = regexp.MustCompile(`^(?i)([rca]-?)?\d+$`)
 
 func (s *Service) status(ctx context.Context, c *Call) (Reply, error) {
-	sites, typed := s.Fleet, c.Values["run"]
-	if runID.MatchString(typed) {
-		run, err := s.findRun(c)
-		if err != nil {
-			return Reply{}, err
-		}
-		card, err := s.Card(run.ID)
-		return Reply{View: card, Model: run}, err
-	}
+	sites, typed := s.Fleet, c.Values["what"]
 	if typed != "" {
-		site, err := s.site(c, typed)
-		if err != nil {
+		switch site, err := s.site(c, typed); {
+		case err == nil:
+			sites = fleet.Fleet{site}
+		case anyID.MatchString(typed):
+			return s.statusOf(ctx, c, typed)
+		case s.Config != nil:
 			return Reply{}, err
 		}
-		sites = fleet.Fleet{site}
 	}
 	status := Status{Clusters: s.clusters(ctx, sites)}
-	err := s.Store.View(func(tx *store.Tx) (err error) {
-		if status.Runs, err = tx.OpenRuns(); err == nil {
-			status.Changes, err = tx.OpenChanges()
-		}
-		return err
+	err := s.Store.View(func(tx *store.Tx) error {
+		var failed [3]error
+		status.Runs, failed[0] = tx.OpenRuns()
+		status.Requests, failed[1] = tx.PendingRequests()
+		status.Changes, failed[2] = tx.OpenChanges()
+		return errors.Join(failed[:]...)
 	})
-	if typed != "" {
-		status.Runs = slices.DeleteFunc(status.Runs, func(r model.Run) bool { return r.Cluster != c.about.Cluster })
-		status.Changes = slices.DeleteFunc(status.Changes, func(ch model.Change) bool { return ch.Cluster != c.about.Cluster })
+	elsewhere := func(cluster string) bool { return typed != "" && !strings.EqualFold(cluster, typed) }
+	status.Runs = slices.DeleteFunc(status.Runs, func(r model.Run) bool { return elsewhere(r.Cluster) })
+	status.Requests = slices.DeleteFunc(status.Requests, func(r model.Request) bool { return elsewhere(r.Cluster) })
+	status.Changes = slices.DeleteFunc(status.Changes, func(ch model.Change) bool { return elsewhere(ch.Cluster) })
+	v := statusView(status)
+	if s.Config == nil {
+		if typed != "" {
+			v.Title += " of any cluster named " + typed
+		}
+		v.Add(view.List{{Tone: view.Warn, Text: view.T("No bot is running on this database. Until one is, no run moves on, and only {} puts an expired change back.", view.Code("sluice restore --expired"))}})
 	}
-	return Reply{View: statusView(status), Model: status}, err
+	return Reply{View: v, Model: status}, err
+}
+
+// statusOf shows one change, request or run. Once that has closed it is history, and for readers.
+func (s *Service) statusOf(ctx context.Context, c *Call, id string) (reply Reply, err error) {
+	var open bool
+	switch {
+	case store.IsChange(id):
+		var found model.Change
+		if found, err = s.findChange(c, id); err == nil {
+			asked, _ := store.Get(s.Store, (*store.Tx).Request, found.Request) // An adopted change has none.
+			open, reply = found.State.Open(), Reply{Model: found, View: changeView(found, asked)}
+		}
+	case store.IsRequest(id):
+		var found model.Request
+		if found, err = s.findRequest(c, id); err == nil {
+			open, reply.Model = found.State == model.RequestPending, found
+			reply.View, err = store.Get(s.Store, requestCard, found.ID)
+		}
+	default:
+		var found model.Run
+		if found, err = s.findRun(c, id); err == nil {
+			open, reply.Model = found.Open(), found
+			reply.View, err = s.Card(found.ID)
+		}
+	}
+	if err == nil && !open {
+		err = s.admit(ctx, c, c.about.Cluster, access.Reader)
+	}
+	if err != nil {
+		return Reply{}, err
+	}
+	return reply, nil
 }
 
 // clusters shows a fleet as the surveys last saw it, and a single cluster as it is.
@@ -106,6 +145,7 @@ func (s *Service) clusters(ctx context.Context, sites fleet.Fleet) []ClusterStat
 
 func statusView(status Status) view.View {
 	v := view.View{Title: "Status", Lead: view.T("{}, {}.", prose.Count(len(status.Runs), "open run"), prose.Count(len(status.Changes), "open change"))}
+	addList(&v, "Waiting for approval", status.Requests, requestItem)
 	addList(&v, "Runs", status.Runs, runItem)
 	addList(&v, "Temporary changes", status.Changes, changeItem)
 	var windows, pools, unread []view.Item

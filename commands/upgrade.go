@@ -16,9 +16,6 @@ import (
 	"github.com/sluice/sluice/store"
 )
 
-// usualExtension is what the Extend button asks for.
-const usualExtension = "1h"
-
 func (s *Service) upgrade(ctx context.Context, c *Call) (Reply, error) {
 	site, err := s.requestedSite(ctx, c, c.Values["cluster"])
 	if err != nil {
@@ -40,7 +37,7 @@ func (s *Service) upgrade(ctx context.Context, c *Call) (Reply, error) {
 
 // resume opens a new run, under a new approval, for the pools that an old one left.
 func (s *Service) resume(ctx context.Context, c *Call) (Reply, error) {
-	old, err := s.findRun(c)
+	old, err := s.findRun(c, c.Values["run"])
 	if err != nil {
 		return Reply{}, err
 	}
@@ -87,29 +84,6 @@ func (s *Service) open(c *Call, site *fleet.Site, run model.Run) (_ Reply, err e
 	}
 	c.about.Run = run.ID
 	return Reply{Model: run, View: view.Say(view.Good, "Opened run {}, from {}. Nothing changes until it is approved.", run.ID, windowText(run.Scope.Window))}, nil
-}
-
-// extendRun asks for the call's run to be given the call's time more.
-func (s *Service) extendRun(ctx context.Context, c *Call) (Reply, error) {
-	run, err := s.findRun(c)
-	if err != nil {
-		return Reply{}, err
-	}
-	site, err := s.requestedSite(ctx, c, run.Cluster)
-	if err != nil {
-		return Reply{}, err
-	}
-	more, ok := window.Length(cmp.Or(c.Values["time"], usualExtension))
-	if !ok || more <= 0 {
-		return Reply{}, model.Refuse("%q is not a length of time. Write it as 30m or 2h.", c.Values["time"])
-	}
-	request, err := runbooks.Extend(s.Store, site.Cluster, run.ID, c.By, more)
-	if err != nil {
-		return Reply{}, err
-	}
-	c.about.Request = request.ID
-	return Reply{Model: request, View: view.Say(view.Good, "Asked for the window to end at {} ({}). Unless that is approved, it ends at {}.",
-		view.Time(request.Upgrade.Window.End), request.ID, view.Time(run.Scope.Window.End))}, nil
 }
 
 // pools returns the call's cluster, all its pools, and those that typed picks.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/suggest"
 )
 
 // Surface is where a call comes from.
@@ -32,7 +34,7 @@ type Verb struct {
 // Param is an argument or an option.
 type Param struct {
 	Name, Help string
-	// Optional and Rest are for arguments. Rest takes all the words that are left.
+	// Optional is for arguments. Rest takes all the loose words that follow.
 	Optional, Rest bool
 
 	// choices fills the picker, given the values before this one. Nil means free text.
@@ -57,12 +59,24 @@ func (v Verb) Usage() string {
 	return strings.Join(words, " ")
 }
 
-func (v Verb) params() []string {
-	var names []string
-	for _, p := range slices.Concat(v.Args, v.Options) {
-		names = append(names, p.Name)
+// hint ends a refusal of how the verb was typed.
+func (v Verb) hint() string {
+	hint := "The command is: " + v.Usage()
+	for _, option := range v.Options {
+		hint += " [" + option.Name + "=…]"
 	}
-	return names
+	return hint
+}
+
+// param finds an argument or an option by name.
+func (v Verb) param(typed string) (Param, error) {
+	all := slices.Concat(v.Args, v.Options)
+	names := each(all, func(p Param) string { return p.Name })
+	name, err := suggest.Pick("option", typed, names)
+	if err != nil {
+		return Param{}, err
+	}
+	return all[slices.Index(names, name)], nil
 }
 
 // verbsOn lists the verbs offered on any of the surfaces.

@@ -22,7 +22,7 @@ import (
 var scopeOf = map[string]string{
 	"AuthTest": "", "StartSocketMode": "", "OpenView": "", "UpdateView": "", "PublishView": "",
 	"PostMessage": "chat:write", "UpdateMessage": "chat:write",
-	"GetUserInfo": "users:read", "GetUserGroupMembers": "usergroups:read",
+	"GetUserInfo": "users:read", "GetUserGroups": "usergroups:read", "GetUserGroupMembers": "usergroups:read",
 	"UploadFile": "files:write", "OpenConversation": "im:write",
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -280,4 +281,16 @@ func (tx *Tx) Take(seqs iter.Seq[int], limit int) ([]model.Entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+// Latest returns the newest entry that has all of the terms, which is zero if there is none.
+func (tx *Tx) Latest(all ...Term) (model.Entry, error) {
+	var f Filter
+	for _, term := range all {
+		f.Require(term)
+	}
+	for seq := range tx.Select(f).Before(math.MaxInt) {
+		return tx.Entry(uint64(seq))
+	}
+	return model.Entry{}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/internal/model"
 )
@@ -16,10 +15,13 @@ var (
 )
 
 // IsRun reports whether id is a run's.
-func IsRun(id string) bool { return strings.HasPrefix(strings.ToUpper(id), runs.prefix) }
+func IsRun(id string) bool { return runs.owns(id) }
 
 // IsChange reports whether id is a change's.
-func IsChange(id string) bool { return strings.HasPrefix(strings.ToUpper(id), changes.prefix) }
+func IsChange(id string) bool { return changes.owns(id) }
+
+// IsRequest reports whether id is a request's.
+func IsRequest(id string) bool { return requests.owns(id) }
 
 // Run returns a run, or refuses if there is none by that ID.
 func (tx *Tx) Run(id string) (model.Run, error) { return runs.get(tx, id) }

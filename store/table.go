@@ -32,6 +32,11 @@ func (t table[T]) key(id string) []byte {
 	return number(n)
 }
 
+// owns reports whether id has the table's prefix. A bare number could be any table's.
+func (t table[T]) owns(id string) bool {
+	return strings.HasPrefix(strings.ToUpper(id), t.prefix) && t.key(id) != nil
+}
+
 func (t table[T]) nextID(tx *Tx) (string, error) {
 	n, err := tx.tx.Bucket(t.bucket).NextSequence()
 	return fmt.Sprintf("%s-%d", t.prefix, n), err
@@ -59,7 +64,7 @@ func (t table[T]) put(tx *Tx, id string, record T, open bool) error {
 
 // open lists the open records, oldest first.
 func (t table[T]) open(tx *Tx) ([]T, error) {
-	var records []T
+	records := []T{}
 	for key := range prefixed(tx.tx.Bucket(bucketOpen), t.prefix) {
 		record, _, err := getJSON[T](tx.tx.Bucket(t.bucket), key[len(t.prefix):])
 		if err != nil {

@@ -54,7 +54,7 @@ func Serve(ctx context.Context, o Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return runbooks.KeepChanges(ctx, env) })
 	group.Go(func() error { return runbooks.DriveRuns(ctx, env) })
-	group.Go(func() error { return keepRecord(ctx, env, o.DataDir) })
+	group.Go(func() error { keepRecord(ctx, env); return nil })
 	group.Go(func() error { return serveAdmin(ctx, o.DataDir, service) })
 	group.Go(func() error { slack.Run(ctx, service); return nil })
 	if o.Health != nil {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
@@ -32,7 +31,7 @@ func openRecord(env runbooks.Env) {
 	clusters := prose.List(env.Config.ClusterNames(), 10)
 	err := env.Store.Update(func(tx *store.Tx) error {
 		e := model.Entry{Kind: model.EntryConfig, After: string(settings), Text: "Sluice started, for " + clusters + "."}
-		last, err := latest(tx, model.EntryConfig)
+		last, err := tx.Latest(store.ByKind.Is(string(model.EntryConfig)))
 		if last.Seq > 0 && last.After != e.After {
 			e.Outcome, e.Before, e.Text = model.OutcomeChanged, last.After, "Sluice started with a changed configuration, for "+clusters+"."
 		}
@@ -44,29 +43,18 @@ func openRecord(env runbooks.Env) {
 	}
 }
 
-// latest returns the newest entry of a kind, which is zero if there is none.
-func latest(tx *store.Tx, kind model.EntryKind) (model.Entry, error) {
-	var f store.Filter
-	f.Require(store.ByKind.Is(string(kind)))
-	for seq := range tx.Select(f).Before(math.MaxInt) {
-		return tx.Entry(uint64(seq))
-	}
-	return model.Entry{}, nil
-}
-
 // keepRecord posts the daily head and takes the scheduled backups. What is due is read
 // from the record and the disk, so restarts neither skip nor repeat either.
-func keepRecord(ctx context.Context, env runbooks.Env, _ string) error {
+func keepRecord(ctx context.Context, env runbooks.Env) {
 	plan := env.Config.Audit.Backup
 	work.Every(ctx, env.Log, "record", min(plan.Every.Duration, time.Minute), func(context.Context) error {
 		return errors.Join(postHead(env.Store, time.Now()), backUp(env.Store, plan, time.Now()))
 	})
-	return nil
 }
 
 func postHead(db *store.Store, now time.Time) error {
 	fresh, err := store.Read(db, func(tx *store.Tx) (uint64, error) {
-		last, err := latest(tx, model.EntryHead)
+		last, err := tx.Latest(store.ByKind.Is(string(model.EntryHead)))
 		since := last
 		if err == nil && last.Seq == 0 && tx.Head().Seq > 0 {
 			since, err = tx.Entry(1)

@@ -34,6 +34,7 @@ var methods = map[string]method{
 	"views.publish":                {100, (*Workspace).putView},
 	"conversations.open":           {50, (*Workspace).openDirect},
 	"users.info":                   {100, (*Workspace).userInfo},
+	"usergroups.list":              {20, (*Workspace).listGroups},
 	"usergroups.users.list":        {20, (*Workspace).groupMembers},
 	"files.getUploadURLExternal":   {100, (*Workspace).beginUpload},
 	"files.completeUploadExternal": {100, (*Workspace).completeUpload},
@@ -117,6 +118,21 @@ func (w *Workspace) openDirect(r *http.Request) (fields, string) {
 		return fields{"channel": fields{"id": "D" + user.ID}}, ""
 	}
 	return nil, "user_not_found"
+}
+
+func (w *Workspace) listGroups(r *http.Request) (fields, string) {
+	var groups []fields
+	for id, members := range w.groups {
+		group := fields{"id": id}
+		if r.FormValue("include_count") == "true" {
+			group["user_count"] = len(members)
+		}
+		if r.FormValue("include_users") == "true" {
+			group["users"] = append([]string{}, members...)
+		}
+		groups = append(groups, group)
+	}
+	return fields{"usergroups": groups}, ""
 }
 
 func (w *Workspace) groupMembers(r *http.Request) (fields, string) {
