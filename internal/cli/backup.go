@@ -2,7 +2,6 @@ package cli
 
 import (
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -16,14 +15,9 @@ import (
 // backupVerb writes the database out. The command around it keeps it in a file.
 const backupVerb = "backup"
 
-func addBackup(root *cobra.Command) {
-	backup := backupCommand()
-	backup.AddCommand(loadCommand())
-	root.AddCommand(backup)
-}
-
 func backupCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "backup FILE", Short: "Copy the database to a new file (- is standard output), even while the bot runs", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "backup FILE", Short: "Copy the database to a new file (- is standard output), even while the bot runs", Args: takes(1, 1)}
+	cmd.AddCommand(loadCommand())
 	dir := dataFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c := app.Command{Call: commands.Call{By: caller(), Words: []string{backupVerb}}}
@@ -32,20 +26,21 @@ func backupCommand() *cobra.Command {
 			return err
 		}
 		if args[0] == "-" {
-			c.Output.Screen = onScreen(cmd)
+			c.Output = output(cmd)
 			return write(cmd.OutOrStdout())
 		}
 		head, err := store.SaveBackup(args[0], write)
 		if err != nil {
 			return err
 		}
-		return say(cmd, view.Say(view.Good, "Wrote and verified {}: {}, head {}.", args[0], prose.Count(head.Seq, "entry"), view.Code(head.Hash)))
+		v := view.Say(view.Good, "Wrote and verified {}: {}, head {}.", args[0], prose.Count(head.Seq, "entry"), view.Code(head.Hash))
+		return answer(cmd, commands.Reply{View: v})
 	}
 	return cmd
 }
 
 func loadCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "load FILE", Short: "Make a backup the database (- is standard input). Stop the bot first", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "load FILE", Short: "Make a backup the database (- is standard input). Stop the bot first", Args: takes(1, 1)}
 	dir := dataFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		backup, err := openInput(cmd, args[0])
@@ -66,18 +61,7 @@ func loadCommand() *cobra.Command {
 			next = append(next, view.Item{Text: view.T("What was open does not go on: {}.", prose.List(loaded.Voided, 20))})
 		}
 		v.Add(append(next, view.Item{Text: view.T("Start sluice serve. It puts back every change that is still in force.")}))
-		return say(cmd, v)
+		return answer(cmd, commands.Reply{View: v})
 	}
 	return cmd
-}
-
-func openInput(cmd *cobra.Command, name string) (io.ReadCloser, error) {
-	if name == "-" {
-		return io.NopCloser(cmd.InOrStdin()), nil
-	}
-	return os.Open(name)
-}
-
-func say(cmd *cobra.Command, v view.View) error {
-	return view.Terminal{Colour: colour(cmd)}.Write(cmd.OutOrStdout(), v)
 }

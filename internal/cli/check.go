@@ -19,7 +19,7 @@ import (
 
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "check", Short: "Forecast an upgrade: what blocks it, what goes down, and the plan. Changes nothing", Args: cobra.NoArgs,
+		Use: "check", Short: "Forecast an upgrade: what blocks it, what goes down, and the plan. Changes nothing", Args: takes(0, 0),
 		Long: "Replays a node pool's upgrade on a snapshot of the cluster, and changes nothing.\n" +
 			"The exit status is 0 for clear, 1 for at-risk or blocked, and 2 for unknown or an error.",
 		Example: "  sluice check --pool userpool01 --max-surge 33%\n  " + snapshot.DumpCommand() + " | sluice check --from -",
@@ -29,12 +29,9 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().Var((*nodeCount)(&pool.MaxSurge), "max-surge", "the pool's maxSurge, such as 1 or 33% (AKS's default, 10%)")
 	cmd.Flags().Var((*nodeCount)(&pool.MaxUnavailable), "max-unavailable", "the pool's maxUnavailable (0)")
 	cmd.Flags().IntVar(&pool.DrainMinutes, "drain-timeout", 30, "the pool's drain timeout, in minutes")
-	source, output := sourceFlags(cmd), outputFlag(cmd)
+	source := sourceFlags(cmd)
+	addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		o, err := output()
-		if err != nil {
-			return err
-		}
 		if surge, unavailable := diagnose.Surge(pool, 100); surge+unavailable == 0 {
 			return errors.New("--max-surge 0 needs --max-unavailable above 0, or no node could be drained")
 		}
@@ -49,10 +46,8 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := o.Print(cmd.OutOrStdout(), reply); err != nil {
-			return err
-		}
-		return exit(map[model.Verdict]int{model.AtRisk: 1, model.Blocked: 1, model.Unknown: 2}[verdict])
+		reply.Status = map[model.Verdict]int{model.AtRisk: 1, model.Blocked: 1, model.Unknown: 2}[verdict]
+		return answer(cmd, reply)
 	}
 	return cmd
 }

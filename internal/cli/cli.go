@@ -2,17 +2,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/sluice/sluice/commands"
 	"github.com/sluice/sluice/internal/view"
 )
 
@@ -33,17 +31,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	cobra.EnableCaseInsensitive = true
 	root := &cobra.Command{
 		Use: "sluice", Short: "Take AKS node pools through their upgrades, from Slack",
-		SilenceErrors: true, SilenceUsage: true,
+		SilenceErrors: true, SilenceUsage: true, Version: version(),
 	}
+	root.SetVersionTemplate("sluice {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), checkCommand())
+	root.AddCommand(serveCommand(), demoCommand(), checkCommand(), whyCommand(), doctorCommand(), backupCommand(), setupCommand(), versionCommand())
 	addVerbs(root)
-	addRestore(root)
-	addDoctor(root)
-	addBackup(root)
-	addSetup(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -57,31 +52,26 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 func dataFlag(cmd *cobra.Command) *string {
-	dir, set := os.LookupEnv("SLUICE_DATA")
-	if !set {
-		dir = "data"
+	return cmd.Flags().String("data", cmp.Or(os.Getenv("SLUICE_DATA"), "data"), "the directory that holds the database ($SLUICE_DATA)")
+}
+
+// takes refuses a command line with too few or too many words besides its flags.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("a word is missing; the command is: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("%q is one word too many; see %s --help", args[most], cmd.CommandPath())
+		}
+		return nil
 	}
-	return cmd.Flags().String("data", dir, "the directory that holds the database ($SLUICE_DATA)")
 }
 
-// outputFlag adds -o, and returns a way to read it.
-func outputFlag(cmd *cobra.Command) func() (commands.Output, error) {
-	cmd.Flags().StringP("output", "o", "text", "text or json")
-	return func() (commands.Output, error) { return outputOf(cmd) }
-}
-
-func outputOf(cmd *cobra.Command) (commands.Output, error) {
-	format := cmd.Flag("output").Value.String()
-	switch strings.ToLower(format) {
-	case "json":
-		return commands.Output{JSON: true}, nil
-	case "text":
-		return commands.Output{Colour: colour(cmd)}, nil
+// openInput opens a file, or standard input for -.
+func openInput(cmd *cobra.Command, name string) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
 	}
-	return commands.Output{}, fmt.Errorf("-o %s is not a format; use text or json", format)
-}
-
-func colour(cmd *cobra.Command) bool {
-	out, ok := cmd.OutOrStdout().(*os.File)
-	return ok && term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == ""
+	return os.Open(name)
 }

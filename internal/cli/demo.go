@@ -13,7 +13,7 @@ import (
 )
 
 func demoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "demo", Short: "Play an incident through the real bot, on stand-ins for Slack, Azure and a cluster", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "demo", Short: "Play an incident through the real bot, on stand-ins for Slack, Azure and a cluster", Args: takes(0, 0)}
 	list := cmd.Flags().Bool("list", false, "list the scenarios")
 	name := cmd.Flags().String("scenario", demo.Scenarios()[0].Name, "the scenario to play")
 	dir := cmd.Flags().String("data", "", "keep the database in this directory, to read with sluice audit")
@@ -37,7 +37,7 @@ func demoCommand() *cobra.Command {
 			}
 			return servePage(cmd, scenario, *port)
 		}
-		return demo.Play(cmd.Context(), scenario, demo.Options{DataDir: *dir, Out: cmd.OutOrStdout(), Colour: colour(cmd)})
+		return demo.Play(cmd.Context(), scenario, demo.Options{DataDir: *dir, Out: cmd.OutOrStdout(), Colour: output(cmd).Colour})
 	}
 	return cmd
 }

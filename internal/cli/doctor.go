@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/prometheus"
 )
 
-func addDoctor(root *cobra.Command) {
+func whyCommand() *cobra.Command {
 	why := &cobra.Command{
 		Use: "why NAMESPACE/NAME | NODE", Short: "Explain why something blocks a drain, stays Pending or does not scale down",
 		Example: "  sluice why shop/cart\n  sluice why hpa/shop/cart --from cluster.json",
@@ -26,27 +26,27 @@ func addDoctor(root *cobra.Command) {
 	consult(why, func(c commands.Consultation, args []string) (commands.Reply, error) {
 		return c.Why(why.Context(), args[0])
 	})
+	return why
+}
 
-	doctor := &cobra.Command{Use: "doctor [NAMESPACE]", Short: "Run every check, and show what is wrong, worst first", Args: cobra.MaximumNArgs(1)}
+func doctorCommand() *cobra.Command {
+	doctor := &cobra.Command{Use: "doctor [NAMESPACE]", Short: "Run every check, and show what is wrong, worst first", Args: takes(0, 1)}
 	only := doctor.Flags().String("only", "", "a finding's code, to list all of those and nothing else")
 	namespace := doctor.Flags().StringP("namespace", "n", "", "the namespace, as kubectl takes it")
 	consult(doctor, func(c commands.Consultation, args []string) (commands.Reply, error) {
 		return c.Doctor(doctor.Context(), cmp.Or(append(args, *namespace)...), *only)
 	})
-	root.AddCommand(why, doctor)
+	return doctor
 }
 
 // consult gives a command its sources, and prints what it answers.
 func consult(cmd *cobra.Command, ask func(commands.Consultation, []string) (commands.Reply, error)) {
-	source, output := sourceFlags(cmd), outputFlag(cmd)
+	source := sourceFlags(cmd)
+	addOutputFlag(cmd)
 	url := cmd.Flags().String("prometheus", "", "the URL of a Prometheus that scrapes cAdvisor, for throttling and right-sizing")
 	file := cmd.Flags().String("config", "", "the bot's configuration, for the findings that it accepts and its Prometheus")
 	name := cmd.Flags().String("cluster", "", "the cluster in --config, if it has several")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o, err := output()
-		if err != nil {
-			return err
-		}
 		settings, err := clusterSettings(*file, *name)
 		if err != nil {
 			return err
@@ -62,7 +62,7 @@ func consult(cmd *cobra.Command, ask func(commands.Consultation, []string) (comm
 		if source.from != "" {
 			c.Sources.Dump, err = source.read()
 		} else {
-			c.Sources.Kube, err = connect(source.kubeconfig, source.context)
+			c.Sources.Kube, err = source.connect()
 		}
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func consult(cmd *cobra.Command, ask func(commands.Consultation, []string) (comm
 		if err != nil {
 			return err
 		}
-		return cmp.Or(o.Print(cmd.OutOrStdout(), reply), exit(reply.Status))
+		return answer(cmd, reply)
 	}
 }
 

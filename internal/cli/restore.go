@@ -17,12 +17,11 @@ import (
 // rescue is restore --all and --expired, which need only the cluster.
 type rescue struct {
 	all, expired, yes, inCluster, duringDrain bool
-	kubeconfig, context                       string
+	kubeconfig                                kubeconfig
 }
 
-// addRestore gives the restore verb its flags for working from markers.
-func addRestore(root *cobra.Command) {
-	cmd, _, _ := root.Find([]string{"restore"}) // The table has it.
+// addRescue gives the restore verb its flags for working from markers.
+func addRescue(cmd *cobra.Command) {
 	var r rescue
 	flags := cmd.Flags()
 	flags.BoolVar(&r.all, "all", false, "restore every marked object in a cluster, with no bot and no database")
@@ -30,7 +29,7 @@ func addRestore(root *cobra.Command) {
 	flags.BoolVarP(&r.yes, "yes", "y", false, "go ahead; without it, --all and --expired only show what they would do")
 	flags.BoolVar(&r.duringDrain, "during-drain", false, "restore replicas, floors and quotas although a node is cordoned or a pool is part upgraded")
 	flags.BoolVar(&r.inCluster, "in-cluster", false, "use the service account of the pod that this runs in")
-	kubeconfigFlags(cmd, &r.kubeconfig, &r.context)
+	r.kubeconfig.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("all", "expired")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "context")
@@ -50,17 +49,17 @@ func addRestore(root *cobra.Command) {
 }
 
 func (r rescue) connect() (*cluster.Client, error) {
-	if r.inCluster {
-		return cluster.Connect(config.Kubernetes{InCluster: true})
+	if !r.inCluster {
+		return r.kubeconfig.connect()
 	}
-	return connect(r.kubeconfig, r.context)
+	kube, err := cluster.Connect(config.Kubernetes{InCluster: true})
+	if err != nil {
+		return nil, fmt.Errorf("--in-cluster works only in a pod that mounts its service account; elsewhere give --kubeconfig (%w)", err)
+	}
+	return kube, nil
 }
 
 func (r rescue) run(cmd *cobra.Command) error {
-	output, err := outputOf(cmd)
-	if err != nil {
-		return err
-	}
 	kube, err := r.connect()
 	if err != nil {
 		return err
@@ -82,7 +81,7 @@ func (r rescue) run(cmd *cobra.Command) error {
 		}
 	}
 	reply := commands.RescueReply(results, r.yes)
-	if err := errors.Join(output.Print(cmd.OutOrStdout(), reply), unlisted, failed); err != nil {
+	if err := errors.Join(output(cmd).Print(cmd.OutOrStdout(), reply), unlisted, failed); err != nil {
 		return err
 	}
 	return exit(reply.Status)

@@ -15,7 +15,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "serve", Short: "Run the bot", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "serve", Short: "Run the bot", Args: takes(0, 0)}
 	path, dir := configFlag(cmd), dataFlag(cmd)
 	listen := cmd.Flags().String("listen", "", "serve /healthz, /readyz and /metrics on this address, such as :8080")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -2,92 +2,90 @@ package cli
 
 import (
 	"cmp"
-	"os"
+	"fmt"
 	"os/user"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/sluice/sluice/commands"
 	"github.com/sluice/sluice/internal/app"
 	"github.com/sluice/sluice/internal/model"
 )
 
-// addVerbs adds the verbs that the terminal shares with Slack.
+// addVerbs adds the verbs that root does not have in a form of its own.
 func addVerbs(root *cobra.Command) {
 	for _, verb := range commands.Verbs() {
-		if verb.On&commands.Terminal == 0 || verb.Name == backupVerb {
-			continue
+		parent, rest, _ := root.Find(strings.Fields(verb.Name)) // The table lists a verb before those under it.
+		switch {
+		case len(rest) == 0, verb.Name == "help":
+		case verb.On&commands.Terminal != 0:
+			parent.AddCommand(verbCommand(verb, rest[0]))
+		case parent == root:
+			parent.AddCommand(slackOnly(verb))
 		}
-		parent, cmd := root, verbCommand(verb)
-		if first, _, nested := strings.Cut(verb.Name, " "); nested {
-			parent, _, _ = root.Find([]string{first}) // The table lists a verb before those under it.
-			cmd.Use = strings.TrimPrefix(cmd.Use, first+" ")
-		}
-		parent.AddCommand(cmd)
 	}
 }
 
-func verbCommand(verb commands.Verb) *cobra.Command {
-	cmd := &cobra.Command{Use: verb.Usage(), Short: verb.Summary, Args: cobra.ArbitraryArgs}
-	dir, output := dataFlag(cmd), outputFlag(cmd)
+func slackOnly(verb commands.Verb) *cobra.Command {
+	return &cobra.Command{Use: verb.Name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
+		return fmt.Errorf("%s is for Slack, which knows who is asking; type there: /sluice %s", verb.Name, verb.Usage())
+	}}
+}
+
+// verbCommand makes a verb a command. name is the verb's last word.
+func verbCommand(verb commands.Verb, name string) *cobra.Command {
+	cmd := &cobra.Command{Use: name + strings.TrimPrefix(verb.Usage(), verb.Name), Short: verb.Summary, Long: verb.Summary + ".", Args: cobra.ArbitraryArgs}
+	for _, arg := range verb.Args {
+		cmd.Long += fmt.Sprintf("\n%s is %s.", strings.ToUpper(arg.Name), arg.Help)
+	}
+	dir := dataFlag(cmd)
+	addOutputFlag(cmd)
 	for _, option := range verb.Options {
 		cmd.Flags().String(option.Name, "", option.Help)
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		c := app.Command{Call: commands.Call{By: caller(), Words: append(strings.Fields(verb.Name), args...), Values: map[string]string{}}}
-		if c.Output, err = output(); err != nil {
-			return err
-		}
-		c.Output.Screen = onScreen(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		call := commands.Call{By: caller(), Words: append(strings.Fields(verb.Name), args...), Values: map[string]string{}}
 		for _, option := range verb.Options {
 			if flag := cmd.Flag(option.Name); flag.Changed {
-				c.Call.Values[option.Name] = flag.Value.String()
+				call.Values[option.Name] = flag.Value.String()
 			}
 		}
-		status, err := c.Do(cmd.Context(), *dir, cmd.OutOrStdout())
-		if err != nil {
-			return err
-		}
-		return exit(status)
+		status, err := app.Command{Call: call, Output: output(cmd)}.Do(cmd.Context(), *dir, cmd.OutOrStdout())
+		return cmp.Or(err, exit(status))
 	}
-	if verb.Name == "audit verify" {
-		addVerifyExport(cmd, output)
+	switch verb.Name {
+	case "audit verify":
+		addVerifyExport(cmd)
+	case "restore":
+		addRescue(cmd)
 	}
 	return cmd
 }
 
 // addVerifyExport adds --from. It is no option of the verb: Slack must name no file.
-func addVerifyExport(verify *cobra.Command, outputOf func() (commands.Output, error)) {
+func addVerifyExport(verify *cobra.Command) {
 	from, inDatabase := verify.Flags().String("from", "", "check a JSON Lines export in place of the database; - is standard input"), verify.RunE
 	verify.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && *from == "" { // The file's name alone is as clear.
+		if len(args) == 1 && *from == "" && !strings.Contains(args[0], "=") { // The file's name alone is as clear.
 			*from, args = args[0], nil
 		}
-		if *from == "" || len(args) > 0 {
+		if *from == "" {
 			return inDatabase(cmd, args)
-		}
-		output, err := outputOf()
-		if err != nil {
+		} else if err := takes(0, 0)(cmd, args); err != nil {
 			return err
 		}
 		export, err := openInput(cmd, *from)
 		if err != nil {
-			return err
+			return fmt.Errorf("%w; give an export's file, or --head HASH", err)
 		}
 		defer export.Close()
 		reply, err := commands.VerifyExport(export, cmd.Flag("head").Value.String())
-		if err == nil {
-			err = output.Print(cmd.OutOrStdout(), reply)
+		if err != nil {
+			return err
 		}
-		return cmp.Or(err, exit(reply.Status))
+		return answer(cmd, reply)
 	}
-}
-
-func onScreen(cmd *cobra.Command) bool {
-	out, ok := cmd.OutOrStdout().(*os.File)
-	return ok && term.IsTerminal(int(out.Fd()))
 }
 
 // caller is the best that a terminal can say of who is typing.
