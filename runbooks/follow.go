@@ -7,9 +7,7 @@ import (
 
 	"github.com/sluice/sluice/internal/aks"
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
-	"github.com/sluice/sluice/runbooks/health"
 )
 
 // follow keeps up with AKS, whichever step the run is in: AKS does not wait for an
@@ -70,73 +68,6 @@ func (p *pass) begin(e model.Entry) error {
 		p.run.Progress.Ends = op.Started.Add(time.Duration(op.Minutes) * time.Minute)
 	}
 	return p.commit(announce(e))
-}
-
-// countNodes notes which nodes are to be done. From then on surge nodes, which are
-// on the target from birth, cannot pass for progress.
-func (p *pass) countNodes() {
-	var left []string
-	for _, n := range slices.DeleteFunc(p.nodes(), p.target().has) {
-		left = append(left, n.Name)
-	}
-	total := max(p.pool.Count, len(left))
-	p.run.Progress = model.Progress{Total: total, Done: total - len(left), Before: total - len(left), Left: left}
-}
-
-// track reads progress from the nodes, and records each one as it comes back.
-func (p *pass) track() error {
-	progress, op := &p.run.Progress, p.run.Operation
-	var writes []write
-	progress.Left = slices.DeleteFunc(progress.Left, func(name string) bool {
-		if n := p.snap.Node(name); n == nil || !p.target().has(n) || !n.Ready() {
-			return false
-		}
-		progress.Done++
-		writes = append(writes, record(p.nodeEntry(model.EntryNode, name, "upgraded",
-			"%s is upgraded: %d of %s in %s.%s", name, progress.Done, prose.Count(progress.Total, "node"), p.pool.Name, p.margin())))
-		return true
-	})
-	if len(writes) > 0 {
-		each := time.Since(op.Started) / time.Duration(progress.Done-progress.Before)
-		progress.Ends = time.Now().UTC().Add(each * time.Duration(len(progress.Left)))
-	}
-	var draining []string
-	for _, n := range p.nodes() {
-		if !health.Draining(p.snap, n, op.Cordoned) {
-			continue
-		}
-		if draining = append(draining, n.Name); !slices.Contains(progress.Draining, n.Name) {
-			writes = append(writes, record(p.nodeEntry(model.EntryNode, n.Name, "draining", "%s is being drained.", n.Name)))
-		}
-	}
-	if block := p.run.Block; block.Node != "" && !slices.ContainsFunc(p.stalled(), func(b model.Block) bool { return health.Key(b) == health.Key(block) }) {
-		p.run.Block, p.rest = model.Block{}, time.Time{}
-		writes = append(writes, record(p.nodeEntry(model.EntryBlock, block.Node, "cleared", "%s is no longer blocked.", block.Node)))
-	}
-	if len(writes) == 0 && slices.Equal(draining, progress.Draining) {
-		return nil
-	}
-	progress.Draining = draining
-	return p.commit(writes...)
-}
-
-func (p *pass) nodeEntry(kind model.EntryKind, node, outcome, format string, args ...any) model.Entry {
-	e := p.entry(kind, format, args...)
-	e.Object, e.Outcome = model.Ref{Kind: model.KindNode, Name: node}, outcome
-	return e
-}
-
-// margin says how the budgets that the plan opened stand for the next eviction.
-func (p *pass) margin() (text string) {
-	for _, c := range p.changes {
-		for _, ref := range c.Fix.Opens {
-			if b := p.snap.Budget(ref); b != nil && c.State == model.ChangeActive {
-				ready := snapshot.Healthy(b.Pods)
-				text += fmt.Sprintf(" %s has %d Ready on %s, and allows %s.", ref.Path(), len(ready), prose.Count(snapshot.NodesOf(ready), "node"), prose.Count(b.Status.DisruptionsAllowed, "disruption"))
-			}
-		}
-	}
-	return text
 }
 
 // reportRestart explains a silence, and shows that it is over.

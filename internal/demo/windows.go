@@ -208,7 +208,7 @@ var windowEnds = Scenario{
 
 var drainTimeoutResume = Scenario{
 	Name:  "drain-timeout-resume",
-	Story: "A budget is tightened at the last moment, the drain times out and AKS quarantines the node. Sluice says how to clear it, and resumes under a new approval.",
+	Story: "A budget is tightened at the last moment, drains time out and AKS quarantines nodes until no surge node is left. Sluice says how to clear them, and resumes under a new approval.",
 	Setup: func(s *Stage) {
 		s.DeployOrders("2")
 		s.SetPool(func(p *fakeazure.Pool) { p.Quarantine, p.DrainTimeout = true, time.Second })
@@ -220,13 +220,13 @@ var drainTimeoutResume = Scenario{
 		s.Say("The team deploys minAvailable: 100%.")
 		s.Must(s.Kube.Patch(s.ctx, kube.Budgets.Path(Namespace, Orders), `{"spec":{"minAvailable":"100%"}}`))
 		s.Approve(card)
-		closed := s.Await("closed as deferred", "timed out on pod "+Orders)
+		closed := s.Await("closed as deferred", "ran out of surge nodes")
 		s.Await("is quarantined", "upgrade-status-")
 		s.SetPool(func(p *fakeazure.Pool) { p.DrainTimeout = time.Hour })
 		s.Press(sandbox.OnCall, closed, "Resume")
 		s.Await("node-quarantined")
-		s.Expect(s.Pool().State == "Failed" && s.Pool().Puts == 1, "the upgrade was resumed without approval")
-		s.Say("On-call removes the label.")
+		s.Expect(s.Pool().State == "Canceled" && s.Pool().Puts == 1, "the upgrade was resumed without approval")
+		s.Say("On-call removes the labels.")
 		nodes, err := s.Pool().Nodes(s.ctx, s.Kube)
 		s.Must(err)
 		for _, n := range nodes {

@@ -60,6 +60,11 @@ func podLimit(pool model.Pool, nodes []*snapshot.Node) []model.Finding {
 // Leftovers says what an operation has left on a pool of that size, and how to clear
 // it. flags name the cluster to az.
 func Leftovers(pool string, size int, nodes []*snapshot.Node, flags string) (left []string) {
+	for _, n := range nodes {
+		if n.Quarantined() {
+			size++ // AKS keeps a surge node in its place.
+		}
+	}
 	for i, n := range nodes {
 		switch {
 		case n.Quarantined():

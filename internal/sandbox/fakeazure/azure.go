@@ -206,6 +206,9 @@ func (a *Azure) upgrade(p *Pool, version string) {
 		switch {
 		case ctx.Err() != nil:
 			p.become("Canceled")
+		case errors.Is(err, upgrader.ErrNoSurgeLeft):
+			p.Failure = err.Error()
+			p.become("Canceled")
 		case err != nil:
 			p.Fail(err.Error())
 		default:

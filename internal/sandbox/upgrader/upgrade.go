@@ -24,8 +24,9 @@ type Upgrade struct {
 	DrainTimeout             time.Duration
 	// Spot pools get no surge node, and their pods are deleted, not evicted.
 	Spot bool
-	// Quarantine sets aside a node that will not drain, as undrainableNodeBehavior:
-	// Cordon does. A later upgrade skips the node while it has the label.
+	// Quarantine is undrainableNodeBehavior: Cordon. A node that will not drain is set
+	// aside, a surge node stays in its place, and the upgrade goes on. A later upgrade
+	// skips the node while it has the label.
 	Quarantine bool
 	// SickSurge makes surge nodes join NotReady. The upgrade waits for them.
 	SickSurge bool
@@ -35,12 +36,9 @@ type Upgrade struct {
 	Reimage func(context.Context)
 }
 
-// DrainError is a drain that timed out, with a pod that was still on its node.
-type DrainError struct{ Pod *corev1.Pod }
-
-func (e *DrainError) Error() string {
-	return fmt.Sprintf("Drain node %s failed when evicting pod %s", e.Pod.Spec.NodeName, e.Pod.Name)
-}
+// ErrNoSurgeLeft means that more nodes were quarantined than there are surge nodes.
+// AKS then ends the operation as Canceled, not Failed.
+var ErrNoSurgeLeft = errors.New("Cordoned nodes have used all surge nodes") //nolint:staticcheck // AKS's words.
 
 // retry stands for the five seconds that AKS waits between evictions.
 const retry = 100 * time.Millisecond
@@ -73,20 +71,41 @@ func (u Upgrade) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	skipped := len(slices.DeleteFunc(slices.Clone(nodes), func(n *corev1.Node) bool { return n.Labels[LabelStatus] == "" }))
+	return u.roll(ctx, old, surge[min(skipped, len(surge)):])
+}
+
+// roll reimages the old nodes, and then removes the surge nodes that replace none.
+func (u Upgrade) roll(ctx context.Context, old, surge []*corev1.Node) error {
+	var blocked []*corev1.Pod
 	for batch := range slices.Chunk(old, max(u.MaxSurge+u.MaxUnavailable, 1)) {
-		if err := u.retire(ctx, batch); err != nil {
+		gone, stuck, err := u.retire(ctx, batch)
+		if err != nil {
 			return err
 		}
-		u.Reimage(ctx)
-		for _, n := range batch {
+		if len(gone) > 0 {
+			u.Reimage(ctx)
+		}
+		for _, n := range gone {
 			// The VM comes back even if the operation has been aborted.
 			if err := u.Kube.Create(context.WithoutCancel(ctx), kube.Nodes, u.Pool.node(n.Name, n.Labels[corev1.LabelTopologyZone])); err != nil {
 				return err
 			}
 			u.event(ctx, n, corev1.EventTypeNormal, "Upgrade", "Successfully upgraded node: "+n.Name)
 		}
+		if blocked = append(blocked, stuck...); len(blocked) > len(surge) {
+			return errors.Join(ErrNoSurgeLeft, timedOut(blocked))
+		}
 	}
-	return u.retire(ctx, surge)
+	_, stuck, err := u.retire(ctx, surge[len(blocked):])
+	return errors.Join(err, timedOut(append(blocked, stuck...)))
+}
+
+func timedOut(stuck []*corev1.Pod) (err error) {
+	for _, p := range stuck {
+		err = errors.Join(err, fmt.Errorf("Drain node %s failed when evicting pod %s", p.Spec.NodeName, p.Name)) //nolint:staticcheck // AKS's words.
+	}
+	return err
 }
 
 func (u Upgrade) awaitReady(ctx context.Context, n *corev1.Node) error {
@@ -99,8 +118,9 @@ func (u Upgrade) awaitReady(ctx context.Context, n *corev1.Node) error {
 	})
 }
 
-// retire cordons, drains and deletes nodes. On a time-out they are uncordoned.
-func (u Upgrade) retire(ctx context.Context, nodes []*corev1.Node) error {
+// retire cordons, drains and deletes nodes. On a time-out it uncordons them and fails,
+// or else quarantines each node that still has a pod, and returns one pod of each.
+func (u Upgrade) retire(ctx context.Context, nodes []*corev1.Node) (gone []*corev1.Node, stuck []*corev1.Pod, err error) {
 	cordon := func(on bool) (err error) {
 		for _, n := range nodes {
 			err = errors.Join(err, u.Kube.Patch(ctx, kube.Nodes.Path("", n.Name), fmt.Sprintf(`{"spec":{"unschedulable":%t}}`, on)))
@@ -108,35 +128,41 @@ func (u Upgrade) retire(ctx context.Context, nodes []*corev1.Node) error {
 		return err
 	}
 	if err := cordon(true); err != nil {
-		return err
+		return nil, nil, err
 	}
-	if err := u.drain(ctx, nodes); err != nil {
-		if stuck, ok := errors.AsType[*DrainError](err); ok && u.Quarantine {
-			label := fmt.Sprintf(`{"metadata":{"labels":{%q:"Quarantined"}}}`, LabelStatus)
-			return errors.Join(err, u.Kube.Patch(ctx, kube.Nodes.Path("", stuck.Pod.Spec.NodeName), label))
-		}
-		return errors.Join(err, cordon(false))
+	if stuck, err = u.drain(ctx, nodes); err != nil || len(stuck) > 0 && !u.Quarantine {
+		return nil, nil, errors.Join(err, timedOut(stuck), cordon(false))
 	}
 	for _, n := range nodes {
-		if err := u.Kube.Delete(context.WithoutCancel(ctx), kube.Nodes.Path("", n.Name)); err != nil {
-			return err
+		if path := kube.Nodes.Path("", n.Name); hasPodOn(stuck, n.Name) {
+			err = errors.Join(err, u.Kube.Patch(ctx, path, fmt.Sprintf(`{"metadata":{"labels":{%q:"Quarantined"}}}`, LabelStatus)))
+		} else {
+			gone, err = append(gone, n), errors.Join(err, u.Kube.Delete(context.WithoutCancel(ctx), path))
 		}
 	}
-	return nil
+	return gone, stuck, err
 }
 
-func (u Upgrade) drain(ctx context.Context, nodes []*corev1.Node) error {
-	var left *corev1.Pod
+func hasPodOn(pods []*corev1.Pod, node string) bool {
+	return slices.ContainsFunc(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == node })
+}
+
+// drain returns a pod of each node that it has not emptied in time.
+func (u Upgrade) drain(ctx context.Context, nodes []*corev1.Node) (stuck []*corev1.Pod, err error) {
 	warned := map[string]bool{}
-	err := wait.PollUntilContextTimeout(ctx, retry, u.DrainTimeout, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, retry, u.DrainTimeout, true, func(ctx context.Context) (bool, error) {
 		pods, err := kube.List[*corev1.Pod](ctx, u.Kube, kube.Pods, "")
-		empty := err == nil
+		if err == nil {
+			stuck = nil
+		}
 		for _, p := range pods {
 			i := slices.IndexFunc(nodes, func(n *corev1.Node) bool { return n.Name == p.Spec.NodeName })
 			if owner := metav1.GetControllerOf(p); i < 0 || owner != nil && owner.Kind == "DaemonSet" {
 				continue
 			}
-			empty, left = false, p
+			if !hasPodOn(stuck, p.Spec.NodeName) {
+				stuck = append(stuck, p)
+			}
 			if u.Spot {
 				_ = u.Kube.Delete(ctx, kube.Pods.Path(p.Namespace, p.Name)) // Tried again while the pod is there.
 			} else if u.Kube.Evict(ctx, p.Namespace, p.Name) != nil && !warned[p.Name] {
@@ -144,12 +170,12 @@ func (u Upgrade) drain(ctx context.Context, nodes []*corev1.Node) error {
 				u.event(ctx, nodes[i], corev1.EventTypeWarning, "Drain", "Eviction blocked by Too Many Requests (usually a pdb): "+p.Name)
 			}
 		}
-		return empty, nil
+		return err == nil && len(stuck) == 0, nil
 	})
-	if err != nil && ctx.Err() == nil && left != nil {
-		return &DrainError{Pod: left}
+	if ctx.Err() == nil && len(stuck) > 0 {
+		return stuck, nil
 	}
-	return err
+	return nil, err
 }
 
 // event is best effort, as it is for AKS.
