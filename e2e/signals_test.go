@@ -66,7 +66,7 @@ func TestSignalsOnARealPrometheus(t *testing.T) {
 			{config.Signal{Query: two, Max: new(5.0)}, "is 9, above 5"},
 			{config.Signal{Query: two, Min: new(5.0)}, "is 1, below 5"},
 			{config.Signal{Query: "vector(1) / 0", Max: new(5.0)}, "is +Inf"},
-			{config.Signal{Query: "vector(0) / 0", Max: new(5.0)}, "gives no number"},
+			{config.Signal{Query: "vector(0) / 0", Max: new(5.0)}, "gives NaN"},
 			{config.Signal{Query: "no_such_series", Max: new(5.0)}, "gives no number"},
 			{config.Signal{Query: "rate(", Max: new(5.0)}, "parse error"},
 			{config.Signal{Query: "up[5m]", Max: new(5.0)}, "instant vector"},

@@ -44,6 +44,9 @@ func targetOf(ctx context.Context, site *fleet.Site, pool model.Pool, version st
 		return target{version: version}, nil
 	}
 	offer, err := site.Azure.Offer(ctx, pool.Name)
+	if err == nil && offer.Image == "" {
+		err = model.Refuse("Azure names no latest node image for pool %s. Look with: az aks nodepool get-upgrades %s --nodepool-name %[1]s", pool.Name, site.Azure.Flags())
+	}
 	return target{image: offer.Image}, err
 }
 

@@ -27,6 +27,23 @@ func TestANodeImageUpgrade(t *testing.T) {
 	})
 }
 
+func TestAnImageRunWaitsForAzureToNameTheImage(t *testing.T) {
+	night(t, "2", nil, func(s *demo.Stage) {
+		s.AzureServer.Break(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.Contains(r.URL.Path, "/upgradeProfiles/") {
+				fmt.Fprint(w, `{"properties":{}}`)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+		s.Type(sandbox.OnCall, "upgrade "+sandbox.Cluster+" all node-image")
+		s.Await("Step 1 of 10", "names no latest node image")
+		s.AzureServer.Break(nil)
+		s.Approve(s.Request())
+		s.Await("closed as completed", fakeazure.LatestImage)
+	})
+}
+
 func TestAPoolUnderTerraformIsLeftToIt(t *testing.T) {
 	night(t, "100%", func(s *demo.Stage) { upgradeSettings(s).Terraform = []string{"UserPool01"} }, func(s *demo.Stage) {
 		s.Type(sandbox.OnCall, demo.Upgrade)

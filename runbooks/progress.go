@@ -101,4 +101,3 @@ func (p *pass) margin() (text string) {
 	}
 	return text
 }
-

@@ -248,6 +248,22 @@ func TestAThrottleIsWaitedOutButHoldsUpNoAbort(t *testing.T) {
 	})
 }
 
+func TestAThrottleOnQuotaHoldsUpNoReadOfAPool(t *testing.T) {
+	c := clients(t, 1, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "Microsoft.Compute") {
+			w.Header().Set("Retry-After", "600")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		fmt.Fprint(w, pool("Upgrading"))
+	})[0]
+	if _, err := c.Quotas(t.Context(), "westeurope"); err == nil {
+		t.Error("the quota was read")
+	}
+	if _, err := c.Pool(t.Context(), "p"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAReadFromBeforeAWriteIsNeverReused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var c *Client

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
+	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"golang.org/x/time/rate"
-
-	"github.com/sluice/sluice/internal/model"
 )
 
 // ARM gives a subscription a burst of 60 reads and one more a second, shared with
@@ -24,6 +23,8 @@ const (
 	// reserve is the part of the burst that routine reads leave for people and for aborts.
 	reserve = 15
 )
+
+var provider = regexp.MustCompile(`.*/providers/([^/]+).*`)
 
 // pace keeps one subscription's requests inside ARM's limits.
 type pace struct {
@@ -38,10 +39,11 @@ func newPace(poll time.Duration) *pace {
 
 // Do implements policy.Policy.
 func (p *pace) Do(r *policy.Request) (*http.Response, error) {
-	// Reads share a bucket. Each write has its own, so that no throttle holds up an abort.
-	bucket, read := r.Raw().URL.Path, r.Raw().Method == http.MethodGet
+	// Each provider throttles by itself, and its reads share a bucket. Each write has its
+	// own. So no throttle on quota, networks or a PUT holds up an abort.
+	bucket, read := strings.ToLower(r.Raw().URL.Path), r.Raw().Method == http.MethodGet
 	if read {
-		bucket = ""
+		bucket = provider.ReplaceAllString(bucket, "$1")
 	}
 	if until, ok := p.held.Load(bucket); ok && time.Now().Before(until.(time.Time)) {
 		return nil, fmt.Errorf("throttled by Azure until %s", until.(time.Time).UTC().Format("15:04:05 UTC"))
@@ -82,43 +84,3 @@ func (p *pace) turn(ctx context.Context) error {
 
 // Spare reports whether the subscription has reads to spare for routine work.
 func (c *Client) Spare() bool { return c.pace.reads.Tokens() > reserve }
-
-// RecentPools is Pools for routine use. It returns what was last read, and when, if
-// that is younger than maxAge, or up to ten times as old while no reads are spare.
-// It never returns what was read before one of Sluice's own writes.
-func (c *Client) RecentPools(ctx context.Context, maxAge time.Duration) ([]model.Pool, time.Time, error) {
-	pools, read := c.recent.get()
-	if age := time.Since(read); pools != nil && (age < maxAge || age < 10*maxAge && !c.Spare()) {
-		return pools, read, nil
-	}
-	pools, err := c.Pools(ctx)
-	return pools, time.Now(), err
-}
-
-// recent is a cluster's pools as last listed.
-type recent struct {
-	mu    sync.Mutex
-	pools []model.Pool
-	// at is when that read began or, with no pools, when the last write ended.
-	at time.Time
-}
-
-func (r *recent) get() ([]model.Pool, time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.pools), r.at
-}
-
-func (r *recent) put(pools []model.Pool, began time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !began.Before(r.at) {
-		r.pools, r.at = slices.Clone(pools), began
-	}
-}
-
-func (r *recent) drop() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.pools, r.at = nil, time.Now()
-}

@@ -2,6 +2,8 @@
 package cluster
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"strings"
@@ -69,4 +71,14 @@ func collection(kind snapshot.Kind, namespace string) string {
 		return path.Join(root, kind.APIVersion, kind.Resource)
 	}
 	return path.Join(root, kind.APIVersion, "namespaces", namespace, kind.Resource)
+}
+
+// askJSON sends a request, and decodes its answer into reply.
+func askJSON[T any](ctx context.Context, request *rest.Request, reply *T) error {
+	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout).Do(ctx)
+	if err := result.Error(); err != nil {
+		return err
+	}
+	body, _ := result.Raw() // Its error is the one above.
+	return json.Unmarshal(body, reply)
 }

@@ -2,13 +2,11 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
@@ -61,18 +59,13 @@ func (c *Client) NodeUse(ctx context.Context) (map[string]model.Amount, error) {
 
 func (c *Client) measure(ctx context.Context, resource, namespace string) ([]measured, error) {
 	kind := snapshot.Kind{APIVersion: "metrics.k8s.io/v1beta1", Resource: resource, Namespaced: true}
-	body, err := c.rest.Get().AbsPath(collection(kind, namespace)).SetHeader("Accept", runtime.ContentTypeJSON).
-		Timeout(RequestTimeout).MaxRetries(0).DoRaw(ctx)
 	var list struct{ Items []measured }
-	switch {
+	switch err := askJSON(ctx, c.rest.Get().AbsPath(collection(kind, namespace)).MaxRetries(0), &list); {
 	case apierrors.IsNotFound(err):
 		return nil, ErrNoMetrics
 	case apierrors.IsServiceUnavailable(err):
 		return nil, ErrMetricsDown
-	case err == nil:
-		err = json.Unmarshal(body, &list)
-	}
-	if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("read the metrics API: %w", err)
 	}
 	return list.Items, nil

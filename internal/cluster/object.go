@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -120,13 +119,8 @@ func send[T any](ctx context.Context, request *rest.Request, verb string, ref mo
 	if kind.Name == "" || len(content.IsPathSegmentName(ref.Namespace))+len(content.IsPathSegmentName(ref.Name)) > 0 {
 		return model.Refuse("%s is no object that Sluice can %s", ref, verb)
 	}
-	result := request.AbsPath(collection(kind, ref.Namespace), ref.Name).
-		SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout).Do(ctx)
-	err := result.Error()
+	err := askJSON(ctx, request.AbsPath(collection(kind, ref.Namespace), ref.Name), reply)
 	switch {
-	case err == nil:
-		raw, _ := result.Raw()
-		err = json.Unmarshal(raw, reply)
 	// A 404 from a proxy is no proof that the object has gone.
 	case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err):
 		err = ErrGone

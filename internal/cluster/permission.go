@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 )
 
 // Permission is one verb on one resource, or on a Resource that is a path, such as /metrics.
@@ -73,13 +72,4 @@ func (c *Client) Confined(ctx context.Context) error {
 	default:
 		return err
 	}
-}
-
-func askJSON[T any](ctx context.Context, request *rest.Request, reply *T) error {
-	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(RequestTimeout).Do(ctx)
-	if err := result.Error(); err != nil {
-		return err
-	}
-	body, _ := result.Raw() // Its error is the one above.
-	return json.Unmarshal(body, reply)
 }

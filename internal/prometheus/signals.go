@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,10 @@ const (
 	baselineSamples = 30
 )
 
-var errNoData = errors.New("the query gives no number; if none means zero, end it with: or vector(0)")
+var (
+	errNoData = errors.New("the query gives no number; if none means zero, end it with: or vector(0)")
+	errNaN    = errors.New("the query gives NaN, as 0/0 does; if that means zero, write it as: a / (b > 0) or vector(0)")
+)
 
 // Reading is one signal at one moment.
 type Reading struct {
@@ -58,10 +62,10 @@ func (c *Client) Read(ctx context.Context, cfg config.Prometheus, baselines map[
 	return readings
 }
 
-func (c *Client) read(ctx context.Context, r *Reading, past time.Duration) error {
-	samples, err := c.Query(ctx, r.Query, time.Now())
-	if err != nil {
-		return err
+func (c *Client) read(ctx context.Context, r *Reading, past time.Duration) (err error) {
+	samples, partial := c.Query(ctx, r.Query, time.Now())
+	if len(samples) == 0 {
+		return cmp.Or(partial, errNoData)
 	}
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, s := range samples {
@@ -70,7 +74,7 @@ func (c *Client) read(ctx context.Context, r *Reading, past time.Duration) error
 		}
 	}
 	if low > high {
-		return errNoData
+		return errNaN
 	}
 	limit, against := r.Max, ""
 	if r.RisePercent != nil {
@@ -88,6 +92,8 @@ func (c *Client) read(ctx context.Context, r *Reading, past time.Duration) error
 		r.Breach = fmt.Sprintf("Signal %s is %.4g, above %.4g%s.", r.Name, high, *limit, against)
 	case r.Min != nil && low < *r.Min:
 		r.Breach = fmt.Sprintf("Signal %s is %.4g, below %.4g.", r.Name, low, *r.Min)
+	default:
+		return partial // Part of the data can show a breach, but not that there is none.
 	}
 	return nil
 }
@@ -95,9 +101,12 @@ func (c *Client) read(ctx context.Context, r *Reading, past time.Duration) error
 // baseline is the median over time of the highest series, so one spike does not move it.
 func (c *Client) baseline(ctx context.Context, promQL string, past time.Duration) (*float64, error) {
 	now := time.Now()
-	result, _, _, err := c.api.QueryRange(ctx, promQL, v1.Range{Start: now.Add(-past), End: now, Step: past / baselineSamples})
+	result, warnings, _, err := c.api.QueryRange(ctx, promQL, v1.Range{Start: now.Add(-past), End: now, Step: past / baselineSamples})
 	if err != nil {
-		return nil, fmt.Errorf("query Prometheus: %w", err)
+		return nil, explain(err)
+	}
+	if err := whole(warnings); err != nil {
+		return nil, err
 	}
 	matrix, _ := result.(model.Matrix)
 	highest := map[model.Time]float64{}

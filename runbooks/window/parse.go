@@ -29,7 +29,9 @@ var (
 	lasting = regexp.MustCompile(`^(?:(.+?)[ t])??(?:from |at )?(` + clockPattern + `)(?::00)?` + zonePattern + `(?: for (.+))?$`)
 	offset  = regexp.MustCompile(`^(?:utc|gmt)? ?([+-])(\d{1,2}):?(\d\d)?$`)
 	units   = strings.NewReplacer(" ", "", "hours", "h", "hour", "h", "hrs", "h", "hr", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m")
-	bareEnd = regexp.MustCompile(`h\d\d$`)
+	// In 8:00-10:00pm, the start is more likely meant for the evening than for the morning.
+	meridiem, eitherHalf = regexp.MustCompile(`[ap]m$`), regexp.MustCompile(`^(?:[1-9]|1[0-2])[:.]\d\d$`)
+	bareEnd              = regexp.MustCompile(`h\d\d$`)
 )
 
 // Parse reads a window as people type it, and refuses one that is not Allowed. No
@@ -116,6 +118,9 @@ func (s spoken) window(typed string, cfg config.Upgrade, now time.Time) (w model
 	}
 	if w.End = w.Start.Add(s.length); s.end == "" {
 		return w, nil
+	}
+	if meridiem.MatchString(s.start) && eitherHalf.MatchString(s.end) || eitherHalf.MatchString(s.start) && meridiem.MatchString(s.end) {
+		return w, model.Refuse("Only one of %s and %s says am or pm. Say it for both, or use the 24-hour clock.", s.start, s.end)
 	}
 	end, err := timeOn(date, s.end)
 	if err != nil {

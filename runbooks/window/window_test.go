@@ -56,7 +56,7 @@ func TestOneWindowInManySpellings(t *testing.T) {
 			"2026-08-01 20:00-22:00 UTC", "2026/8/1 20:00-22:00 UTC", "2026-08-01T20:00:00Z for 2h", "2026-08-01T22:00+02:00 for 2h", "2026-08-01T15:00:00-05:00 for 2h",
 			"2026-08-01T20:00:00Z/2026-08-01T22:00:00Z", "2026-08-01t22:00+02:00 / 2026-08-01t22:00z", "tomorrow 16:00-18:00 America/Port-au-Prince",
 		},
-		"07-31 23:00 3h0m": {"tonight 23:00-02:00 UTC", "23:00-02:00 UTC", "friday 11pm-2am UTC"},
+		"07-31 23:00 3h0m": {"tonight 23:00-02:00 UTC", "23:00-02:00 UTC", "friday 11pm-2am UTC", "11pm-02:00 UTC"},
 		"08-13 20:00 2h0m": {"13/08/2026 20:00-22:00 UTC", "8/13/2026 20:00-22:00 UTC", "13.8. 20:00-22:00 UTC"},
 		"01-05 20:00 2h0m": {"5 Jan 20:00-22:00 UTC"},
 	} {
@@ -81,6 +81,8 @@ func TestABadWindowIsRefusedWithItsReason(t *testing.T) {
 		"tomorrow 20:00-22:00 +25":          "not a time zone",
 		"tomorrow 25:00-26:00":              "not a time of day",
 		"tomorrow 8-10pm":                   "not a time of day",
+		"tomorrow 8:00-10:00pm":             "am or pm",
+		"tomorrow 8pm-10:00":                "am or pm",
 		"tonight 02:00-04:00":               "today or tomorrow",
 		"tomorrow 20:00-20:00":              "leaves no time",
 		"now for 0m":                        "leaves no time",
