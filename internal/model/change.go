@@ -105,6 +105,9 @@ type Change struct {
 	Alarmed time.Time `json:"alarmed,omitzero"`
 }
 
+// Patch returns what the change sets. It has exactly one.
+func (c Change) Patch() Patch { return c.Fix.Patches[0] }
+
 // Move takes the change to its next state.
 func (c *Change) Move(to ChangeState, now time.Time) error {
 	if !slices.Contains(changeMoves[c.State], to) {

@@ -95,24 +95,26 @@ func (d *Desk) Approve(ctx context.Context, r model.Request, user, typedID strin
 			return err
 		}
 	}
-	return d.answer(r.ID, func(tx *store.Tx, r model.Request) error {
-		if err := secondPerson(r, user); err != nil {
-			return err
-		}
-		if len(r.Approvals) > 0 && id != r.ApprovalID {
-			return model.RefuseInput(InputID, "%s approved under %s. Give the same ID, or deny the request.", r.Approvals[0].By, r.ApprovalID)
-		}
-		r.ApprovalID, r.Ticket = id, config.WithID(cluster.Approvals.TicketURL, id)
-		r.Approvals = append(r.Approvals, model.Approval{By: by, At: time.Now().UTC()})
-		text := fmt.Sprintf("%s approved %s under %s: %s", by, r.ID, id, prose.Sentence(r.Title))
-		if len(r.Approvals) < r.Needed {
-			return save(tx, r, model.EntryApproval, by, fmt.Sprintf("%s It needs %d more.", text, r.Needed-len(r.Approvals)))
-		}
-		if err := amend(tx, r, by); err != nil {
-			return err
-		}
-		return conclude(tx, r, model.RequestApproved, by, text)
-	})
+	return d.answer(r.ID, func(tx *store.Tx, r model.Request) error { return addYes(tx, cluster, r, by, id) })
+}
+
+func addYes(tx *store.Tx, cluster *config.Cluster, r model.Request, by model.Person, id string) error {
+	if err := secondPerson(r, by.ID); err != nil {
+		return err
+	}
+	if len(r.Approvals) > 0 && id != r.ApprovalID {
+		return model.RefuseInput(InputID, "%s approved under %s. Give the same ID, or deny the request.", r.Approvals[0].By, r.ApprovalID)
+	}
+	r.ApprovalID, r.Ticket = id, config.WithID(cluster.Approvals.TicketURL, id)
+	r.Approvals = append(r.Approvals, model.Approval{By: by, At: time.Now().UTC()})
+	text := fmt.Sprintf("%s approved %s under %s: %s", by, r.ID, id, prose.Sentence(r.Title))
+	if len(r.Approvals) < r.Needed {
+		return save(tx, r, by, fmt.Sprintf("%s It needs %d more.", text, r.Needed-len(r.Approvals)))
+	}
+	if err := amend(tx, r, by); err != nil {
+		return err
+	}
+	return conclude(tx, r, model.RequestApproved, by, text)
 }
 
 // Deny closes the request with a reason.

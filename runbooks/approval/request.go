@@ -45,61 +45,6 @@ func Ask(tx *store.Tx, cluster *config.Cluster, r *model.Request, changes []mode
 	return errors.Join(tx.PutRequest(*r), tx.Announce(e))
 }
 
-// AskLonger is Ask for a request that moves the expiry of changes to until. It passes
-// over those that have ended or already last as long.
-func AskLonger(tx *store.Tx, cluster *config.Cluster, r *model.Request, changes []model.Change, until time.Time) error {
-	for _, c := range changes {
-		if !c.Amendable(time.Now()) || !until.After(c.Expires) {
-			continue
-		}
-		if err := withinLimit(tx, cluster, *r, until); err != nil {
-			return err
-		}
-		r.Amends = append(r.Amends, model.Grant{Change: c.ID, Terms: c.Terms(), Expires: until.UTC()})
-	}
-	return askAmends(tx, cluster, r)
-}
-
-// AskToKeep is Ask for a request that leaves a change's values in place for good.
-func AskToKeep(tx *store.Tx, cluster *config.Cluster, r *model.Request, c model.Change) error {
-	r.Amends = []model.Grant{{Change: c.ID, Terms: c.Terms(), Expires: c.Expires, Keep: true}}
-	return askAmends(tx, cluster, r)
-}
-
-// askAmends allows a change one such request at a time, so that no two can cross.
-func askAmends(tx *store.Tx, cluster *config.Cluster, r *model.Request) error {
-	waiting, err := tx.PendingRequests()
-	if err != nil {
-		return err
-	}
-	for _, other := range waiting {
-		for _, g := range other.Amends {
-			if slices.ContainsFunc(r.Amends, func(mine model.Grant) bool { return mine.Change == g.Change }) {
-				return model.Refuse("%s about %s is still waiting. Have it approved or denied first.", other.ID, g.Change)
-			}
-		}
-	}
-	return Ask(tx, cluster, r, nil)
-}
-
-// amend tells the changes of a request that has just been approved. It refuses one
-// that comes too late for all that it asks.
-func amend(tx *store.Tx, r model.Request, by model.Person) error {
-	for _, g := range r.Amends {
-		c, err := tx.Change(g.Change)
-		if err != nil {
-			return err
-		}
-		if r.Upgrade == nil && !c.Amendable(time.Now()) {
-			return model.Refuse("%s has already ended, so there is nothing to approve. Ask for a new change.", c.ID)
-		}
-		if err := tx.ReplaceOrder(c.ID, model.Order{Kind: model.OrderAmend, By: by, Request: r.ID, At: time.Now().UTC()}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // withinLimit refuses an expiry too far from now or, if that is later, from the
 // start of the run's window.
 func withinLimit(tx *store.Tx, cluster *config.Cluster, r model.Request, expires time.Time) error {
@@ -130,11 +75,11 @@ func Withdraw(tx *store.Tx, id, reason string) error {
 
 func conclude(tx *store.Tx, r model.Request, state model.RequestState, by model.Person, text string) error {
 	r.State, r.ClosedBy, r.Closed = state, by, time.Now().UTC()
-	return save(tx, r, model.EntryApproval, by, text)
+	return save(tx, r, by, text)
 }
 
-func save(tx *store.Tx, r model.Request, kind model.EntryKind, by model.Person, text string) error {
-	return errors.Join(tx.PutRequest(r), tx.Announce(entry(r, kind, by, text)))
+func save(tx *store.Tx, r model.Request, by model.Person, text string) error {
+	return errors.Join(tx.PutRequest(r), tx.Announce(entry(r, model.EntryApproval, by, text)))
 }
 
 func entry(r model.Request, kind model.EntryKind, by model.Person, text string) model.Entry {

@@ -44,7 +44,7 @@ func (j *job) make(ctx context.Context) (time.Duration, error) {
 			return j.holdUp(err)
 		}
 		j.move(model.ChangeApplying)
-		j.record(model.EntryChange, "Applying %s: %s.", j.ID, Describe(j.patch()))
+		j.record(model.EntryChange, "Applying %s: %s.", j.ID, fromTo(j.Patch()))
 		if err := j.save(); err != nil {
 			return 0, err
 		}
@@ -60,7 +60,7 @@ func (j *job) make(ctx context.Context) (time.Duration, error) {
 	}
 	j.move(model.ChangeActive)
 	j.announce(model.EntryChange, "Changed %s, under %s, until %s (%s).",
-		Describe(j.patch()), j.ApprovalID, prose.Time(j.Expires), j.ID).Offers = j.offers()
+		fromTo(j.Patch()), j.ApprovalID, prose.Time(j.Expires), j.ID).Offers = j.offers()
 	return j.Poll, j.save()
 }
 
@@ -129,3 +129,15 @@ func (j *job) holdUp(err error) (time.Duration, error) {
 
 // soon is how often a short wait is looked at.
 func (j *job) soon() time.Duration { return min(j.Poll, 2*time.Second) }
+
+// stillWanted reads the orders and the clock again.
+func (j *job) stillWanted() error {
+	now := &job{Worker: j.Worker}
+	if err := j.DB.View(func(tx *store.Tx) error { return now.load(tx, j.ID) }); err != nil {
+		return err
+	}
+	if why := now.ending(); why != "" {
+		return model.Refuse("%s", why)
+	}
+	return nil
+}

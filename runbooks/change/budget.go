@@ -1,12 +1,14 @@
 package change
 
 import (
+	"context"
 	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
@@ -133,4 +135,12 @@ func explainBudget(snap *snapshot.Snapshot, fix *model.Fix) {
 	if w := snap.Workload(fix.Subject); w != nil && w.Replicas != nil && int(*w.Replicas) == pods {
 		fix.Seen = map[string]model.Value{seenReplicas: model.Int(pods)}
 	}
+}
+
+func atBaseline(ctx context.Context, site *fleet.Site, _ model.Fix) error {
+	err := site.AtBaseline(ctx)
+	if model.Refused(err) {
+		return model.Refuse("A budget is relaxed only while the signals are at baseline. %v", err)
+	}
+	return err
 }

@@ -42,7 +42,7 @@ func (g *git) ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = gitops.Locate(ctx, []gitops.Repository{repository}, g.patch())
+	_, err = gitops.Locate(ctx, []gitops.Repository{repository}, g.Patch())
 	return err
 }
 
@@ -54,13 +54,13 @@ func (g *git) apply(ctx context.Context, permit func() error) error {
 		if err := permit(); err != nil {
 			return err
 		}
-		switch pushed, err := g.push(ctx, model.EntryChange, gitops.Edit{Patch: g.patch(), Message: g.message("Temporarily set", g.patch(), g.Reason)}); {
+		switch pushed, err := g.push(ctx, model.EntryChange, gitops.Edit{Patch: g.Patch(), Message: g.message("Temporarily set", g.Patch(), g.Reason)}); {
 		case errors.Is(err, gitops.ErrEdited):
 			return model.Refuse("%v", err)
 		case err != nil:
 			return err
 		case !pushed:
-			g.job.announce(model.EntryChange, "An earlier try has committed %s to %s in %s.", g.patch().After(), g.Fix.Commit.File, g.Fix.Commit.Repository)
+			g.job.announce(model.EntryChange, "An earlier try has committed %s to %s in %s.", g.Patch().After(), g.Fix.Commit.File, g.Fix.Commit.Repository)
 		}
 		g.Pushed = time.Now().UTC()
 		if err := g.job.save(); err != nil {
@@ -71,7 +71,7 @@ func (g *git) apply(ctx context.Context, permit func() error) error {
 	case err != nil, found == asChanged:
 		return err
 	case found != asBefore:
-		return model.Refuse("someone changed %s meanwhile", g.patch().Object)
+		return model.Refuse("someone changed %s meanwhile", g.Patch().Object)
 	case time.Since(g.Pushed) >= g.sync():
 		return model.Refuse("the commit had not reached the cluster after %s. Look at the reconciler, or raise changes.sync", prose.Duration(g.sync()))
 	}
@@ -95,7 +95,7 @@ func (g *git) undo(ctx context.Context) (standing, error) {
 			return found, waitFor("Someone has changed it in Git, and the cluster does not show that yet.")
 		default:
 			g.Overrode = true
-			g.job.record(model.EntryRestore, "Patching %s too, since Git has not brought its old values back.", g.patch().Object)
+			g.job.record(model.EntryRestore, "Patching %s too, since Git has not brought its old values back.", g.Patch().Object)
 			g.job.trySave()
 		}
 		found, err = g.setBack(ctx)
@@ -118,7 +118,7 @@ func (g *git) revert(ctx context.Context) error {
 		return nil
 	}
 	if g.markedOnly {
-		if live, err := g.kube.Get(ctx, g.patch().Object); refused(err) || err == nil && !g.marks(live) {
+		if live, err := g.kube.Get(ctx, g.Patch().Object); refused(err) || err == nil && !g.marks(live) {
 			return nil
 		} else if err != nil {
 			return err
@@ -126,7 +126,7 @@ func (g *git) revert(ctx context.Context) error {
 	}
 	// Asked before the look, so that the last look comes after any late push.
 	early := outlast(g.Change, gitops.Timeout)
-	back := g.patch().Reversed()
+	back := g.Patch().Reversed()
 	// A Git host that hangs gets no longer than a slow reconciler, until the object is safe.
 	if !g.Overrode && !g.Failing {
 		var cancel context.CancelFunc

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
-	"github.com/sluice/sluice/runbooks/capacity"
 )
 
 // turn is a kind's place in the order of restoring. All but the first wait until no
@@ -100,41 +99,20 @@ func wellFormed(fix model.Fix) error {
 	return nil
 }
 
-// Check refuses a fix whose preconditions do not hold in a snapshot.
-func Check(snap *snapshot.Snapshot, fix model.Fix) error {
+// allowed refuses a fix that the cluster's state, limits or signals rule out. It is asked
+// when the fix is proposed, and again when it is applied.
+func allowed(ctx context.Context, site *fleet.Site, snap *snapshot.Snapshot, fix model.Fix) error {
 	if err := wellFormed(fix); err != nil {
 		return err
 	}
-	return kinds[fix.Kind].safe(snap, fix)
-}
-
-// allowed is Check with the cluster's limits and signals. It is asked when the fix
-// is proposed, and again when it is applied.
-func allowed(ctx context.Context, site *fleet.Site, snap *snapshot.Snapshot, fix model.Fix) error {
-	if err := Check(snap, fix); err != nil {
+	k := kinds[fix.Kind]
+	if err := k.safe(snap, fix); err != nil {
 		return err
 	}
-	k := kinds[fix.Kind]
 	if err := k.within(snap, fix, site.Changes); err != nil || k.outside == nil {
 		return err
 	}
 	return k.outside(ctx, site, fix)
-}
-
-func atBaseline(ctx context.Context, site *fleet.Site, _ model.Fix) error {
-	err := site.AtBaseline(ctx)
-	if model.Refused(err) {
-		return model.Refuse("A budget is relaxed only while the signals are at baseline. %v", err)
-	}
-	return err
-}
-
-func roomToSurge(ctx context.Context, site *fleet.Site, fix model.Fix) error {
-	pool, err := site.Azure.Pool(ctx, fix.Subject.Name)
-	if err != nil {
-		return err
-	}
-	return capacity.Room(ctx, site.Azure, pool, fix.MaxSurge)
 }
 
 // Lacking says what an applied fix has yet to bring about, or "" once it has worked.
@@ -165,18 +143,4 @@ func unmanaged(ref model.Ref, operator string) error {
 
 func tooLarge(key string, limit int, format string, args ...any) error {
 	return model.Refuse("%s, and this cluster allows %d (changes.%s). Ask for less.", fmt.Sprintf(format, args...), limit, key)
-}
-
-func safeToSurge(_ *snapshot.Snapshot, fix model.Fix) error {
-	if fix.MaxSurge < 1 {
-		return model.Refuse("An upgrade needs at least 1 surge node. Ask for 1 or more.")
-	}
-	return nil
-}
-
-func littleSurge(_ *snapshot.Snapshot, fix model.Fix, limits config.Changes) error {
-	if fix.MaxSurge > limits.MaxSurge {
-		return tooLarge("maxSurge", limits.MaxSurge, "That is %d surge nodes", fix.MaxSurge)
-	}
-	return nil
 }

@@ -50,7 +50,7 @@ type undoRecord struct {
 
 // marker returns the fields that mark a change's object.
 func marker(c *model.Change) []model.Field {
-	p := c.Fix.Patches[0]
+	p := c.Patch()
 	labels := map[string]string{keyChange: c.Mark, keyExpires: strconv.FormatInt(c.Expires.Add(time.Second-1).Unix(), 10)}
 	record := undoRecord{UID: p.UID, Fields: p.Fields, Seen: c.Fix.Seen, Git: c.Fix.Commit != nil, Hold: c.Fix.Hold, Owners: c.FieldOwners}
 	var fields []model.Field
@@ -153,6 +153,6 @@ func readMarker(ref model.Ref, live *cluster.Object) (model.Change, error) {
 	if wellFormed(c.Fix) != nil {
 		return c, errors.New("its marker names fields or values that Sluice never sets")
 	}
-	c.Fix.Summary = "Change " + Describe(c.Fix.Patches[0])
+	c.Fix.Summary = "Change " + fromTo(c.Patch())
 	return c, nil
 }

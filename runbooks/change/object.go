@@ -19,15 +19,13 @@ type object struct {
 	markedOnly bool
 }
 
-func (o *object) patch() model.Patch { return o.Fix.Patches[0] }
-
 // ready also notes who owns the fields: after the write, Sluice does.
 func (o *object) ready(ctx context.Context) error {
-	live, err := o.kube.Get(ctx, o.patch().Object)
+	live, err := o.kube.Get(ctx, o.Patch().Object)
 	if err != nil {
 		return err
 	}
-	o.FieldOwners = live.Owners(o.patch().Fields)
+	o.FieldOwners = live.Owners(o.Patch().Fields)
 	return asApproved(o.Change, live)
 }
 
@@ -47,12 +45,12 @@ func (o *object) apply(ctx context.Context, permit func() error) error {
 		case marked && o.standing(live) == asChanged:
 			return nil, nil // An earlier attempt landed.
 		case marked && !staged:
-			return nil, model.Refuse("someone changed %s straight afterwards", o.patch().Object)
+			return nil, model.Refuse("someone changed %s straight afterwards", o.Patch().Object)
 		}
 		if err := asApproved(o.Change, live); err != nil {
 			return nil, err
 		}
-		return slices.Concat(o.patch().Fields, o.fluxHold(), marker(o.Change)), permit()
+		return slices.Concat(o.Patch().Fields, o.fluxHold(), marker(o.Change)), permit()
 	})
 }
 
@@ -71,7 +69,7 @@ func (o *object) claim(ctx context.Context, permit func() error) error {
 
 // asApproved refuses an object that is not as the approver saw it.
 func asApproved(c *model.Change, live *cluster.Object) error {
-	p := c.Fix.Patches[0]
+	p := c.Patch()
 	switch mark := live.Meta.Labels[keyChange]; {
 	case string(live.Meta.UID) != p.UID:
 		return model.Refuse("%s was deleted and made again after the approval", p.Object)
@@ -109,16 +107,16 @@ func (o *object) ours(live *cluster.Object) bool {
 	if live.Meta.Labels[keyChange] != "" || o.markedOnly {
 		return o.marks(live)
 	}
-	return !o.Applied.IsZero() || slices.ContainsFunc(live.Owners(slices.Concat(o.patch().Fields, o.fluxHold())), func(owner model.FieldOwner) bool {
+	return !o.Applied.IsZero() || slices.ContainsFunc(live.Owners(slices.Concat(o.Patch().Fields, o.fluxHold())), func(owner model.FieldOwner) bool {
 		return owner.Manager == cluster.FieldManager
 	})
 }
 
 func (o *object) standing(live *cluster.Object) standing {
-	found := standingOf(o.patch(), live.Value)
+	found := standingOf(o.Patch(), live.Value)
 	switch {
 	// One that was made again with the old values is all that a restore could wish.
-	case string(live.Meta.UID) != o.patch().UID && found != asBefore:
+	case string(live.Meta.UID) != o.Patch().UID && found != asBefore:
 		return gone
 	case found == asChanged && !o.ours(live):
 		return edited
@@ -166,14 +164,14 @@ func (o *object) setBack(ctx context.Context) (standing, error) {
 	sent := false
 	found, err := o.look(ctx, func(*cluster.Object) []model.Field {
 		sent = true
-		return slices.Concat(o.patch().Reversed().Fields, marker(o.Change))
+		return slices.Concat(o.Patch().Reversed().Fields, marker(o.Change))
 	})
 	if err != nil || !sent {
 		return found, err
 	}
 	// Admission can accept a patch and still change what it sets.
 	if found, err = o.peek(ctx); found == asChanged && err == nil {
-		err = fmt.Errorf("%s has %s again straight after it was put back", o.patch().Object, o.patch().After())
+		err = fmt.Errorf("%s has %s again straight after it was put back", o.Patch().Object, o.Patch().After())
 	}
 	return found, err
 }
@@ -183,7 +181,7 @@ func (o *object) release(ctx context.Context) error {
 		return err
 	}
 	err := o.edit(ctx, func(live *cluster.Object) ([]model.Field, error) {
-		if !o.marks(live) && (!o.ours(live) || string(live.Meta.UID) != o.patch().UID) {
+		if !o.marks(live) && (!o.ours(live) || string(live.Meta.UID) != o.Patch().UID) {
 			return nil, nil
 		}
 		fields := slices.Concat(unmark(live), live.HandBack(o.FieldOwners))
@@ -199,7 +197,7 @@ func (o *object) release(ctx context.Context) error {
 }
 
 func (o *object) edit(ctx context.Context, decide func(*cluster.Object) ([]model.Field, error)) error {
-	return edit(ctx, o.kube, o.patch().Object, decide)
+	return edit(ctx, o.kube, o.Patch().Object, decide)
 }
 
 // edit reads an object, asks decide what to write, and writes it only if the object

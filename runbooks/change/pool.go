@@ -25,7 +25,7 @@ func (p *pool) read(ctx context.Context) (model.Pool, standing, error) {
 	if i < 0 {
 		return model.Pool{}, gone, err
 	}
-	return pools[i], standingOf(p.patch(), pools[i].Setting), nil
+	return pools[i], standingOf(p.Patch(), pools[i].Setting), nil
 }
 
 // idle is read for a pool that must stand in one of the given ways, and waits while it is busy.
@@ -34,7 +34,7 @@ func (p *pool) idle(ctx context.Context, want ...standing) (model.Pool, standing
 	switch {
 	case err != nil:
 	case !slices.Contains(want, found):
-		err = model.Refuse("pool %s no longer has the approved old value, %s", p.Fix.Subject.Name, p.patch().Before())
+		err = model.Refuse("pool %s no longer has the approved old value, %s", p.Fix.Subject.Name, p.Patch().Before())
 	case live.Busy():
 		err = waitFor("Pool %s is %s.", live.Name, live.State)
 	}
@@ -61,7 +61,7 @@ func (p *pool) apply(ctx context.Context, permit func() error) error {
 	if err := permit(); err != nil {
 		return err
 	}
-	return p.put(ctx, live, p.patch())
+	return p.put(ctx, live, p.Patch())
 }
 
 // put sends a setting, and leaves it to the next look to see that it took.
@@ -100,7 +100,7 @@ func (p *pool) undo(ctx context.Context) (standing, error) {
 		why := fmt.Sprintf("Pool %s is %s, and any change to it would resume its upgrade. Its surge goes back once that upgrade has finished.", live.Name, live.State)
 		return found, &wait{why: why, loud: true, parked: true}
 	}
-	return found, p.put(ctx, live, p.patch().Reversed())
+	return found, p.put(ctx, live, p.Patch().Reversed())
 }
 
 func (p *pool) release(context.Context) error { return nil }

@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/cluster"
 	"github.com/sluice/sluice/internal/fleet"
-	"github.com/sluice/sluice/internal/gitops"
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
 )
 
@@ -98,23 +95,6 @@ func bind(snap *snapshot.Snapshot, fix *model.Fix, live *cluster.Object) error {
 	return wellFormed(*fix)
 }
 
-// route changes the source of truth where it can, and else holds the reconciler off.
-func (p Preparer) route(ctx context.Context, fix *model.Fix, live *cluster.Object) error {
-	patch := fix.Patches[0]
-	hold, err := reconcilerOf(ctx, p.Site.Kube, patch.Object, live, p.Site.Changes.ArgoNamespace)
-	if hold == nil {
-		return err
-	}
-	// A commit would never reach an object that is already held.
-	if all := repositories(p.Site.Changes, p.Transport); len(all) > 0 && fluxKey(live, hold.Key) == "" {
-		if fix.Commit, err = gitops.Locate(ctx, all, patch); err == nil {
-			return nil
-		}
-		note(fix, "It cannot go through Git: %s", prose.Sentence(err.Error()))
-	}
-	return p.holdFor(ctx, fix, live, hold)
-}
-
 // rehearse sends the change and its undo as dry runs. Admission may allow the one and
 // refuse the other.
 func (p Preparer) rehearse(ctx context.Context, fix model.Fix, live *cluster.Object) error {
@@ -133,37 +113,6 @@ func (p Preparer) rehearse(ctx context.Context, fix model.Fix, live *cluster.Obj
 		}
 	}
 	return nil
-}
-
-func (p Preparer) prepareSurge(ctx context.Context, snap *snapshot.Snapshot, fix model.Fix) (model.Fix, error) {
-	if err := allowed(ctx, p.Site, snap, fix); err != nil {
-		return fix, err
-	}
-	pool, err := p.Site.Azure.Pool(ctx, fix.Subject.Name)
-	if err != nil {
-		return fix, err
-	}
-	set := func(name string, n int) model.Field {
-		return model.Field{Path: []string{"spec", name}, Old: pool.Setting(name), New: model.Text(strconv.Itoa(n))}
-	}
-	fields := []model.Field{set(model.SettingSurge, fix.MaxSurge)}
-	if strings.Trim(pool.MaxUnavailable, "0%") != "" { // AKS takes one or the other.
-		fields = append(fields, set(model.SettingUnavailable, 0))
-	}
-	fix.Patches = []model.Patch{{Object: pool.Ref(), Fields: fields}}
-	switch surge := fields[0]; {
-	case surge.Old == surge.New && len(fields) == 1:
-		return fix, model.Refuse("Pool %s already has maxSurge: %d.", pool.Name, fix.MaxSurge)
-	case pool.Terraform:
-		return fix, model.Refuse("Terraform manages pool %s. Merge upgrade_settings { max_surge = %s } there, and apply it.", pool.Name, string(surge.New))
-	case pool.Spot:
-		return fix, model.Refuse("Pool %s runs Spot nodes, which take no surge.", pool.Name)
-	case pool.Busy():
-		return fix, model.Refuse("Pool %s is %s, and takes no setting until that ends.", pool.Name, pool.State)
-	case pool.Halted() && fix.ByName:
-		return fix, model.Refuse("Pool %s is %s, and any change to it would resume its upgrade. Open a run with the upgrade command, whose plan can set the surge.", pool.Name, pool.State)
-	}
-	return fix, nil
 }
 
 func note(fix *model.Fix, format string, args ...any) {

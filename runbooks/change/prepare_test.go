@@ -129,8 +129,13 @@ func TestWhatCostsDowntimeOrADiskIsNeverInAPlan(t *testing.T) {
 		s.must(s.kube.Create(s.Context(), kube.StatefulSets, set))
 		snap, err := s.bot.site.Snapshot(s.Context())
 		s.must(err)
-		s.refused(change.Check(snap, diagnose.AllowOne(snap.Budgets[0], 1)), "on one node")
-		s.refused(change.Check(snap, diagnose.Scale(snap.Workload(model.Ref{Kind: model.KindStatefulSet, Namespace: namespace, Name: "db"}), 2)), "by name")
+		for phrase, planned := range map[string]model.Fix{
+			"on one node": diagnose.AllowOne(snap.Budgets[0], 1),
+			"by name":     diagnose.Scale(snap.Workload(model.Ref{Kind: model.KindStatefulSet, Namespace: namespace, Name: "db"}), 2),
+		} {
+			_, err := change.Preparer{Site: s.bot.site}.Prepare(s.Context(), snap, planned)
+			s.refused(err, phrase)
+		}
 
 		fix, err := s.prepare(model.RelaxBudget, path, "0")
 		s.expect(err == nil && fix.Downtime && strings.Contains(fix.Accept[0], "nothing serves"), "got %+v, %v", fix, err)

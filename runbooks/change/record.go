@@ -70,13 +70,7 @@ func (j *job) save() error {
 // again at its end, and reports the error.
 func (j *job) trySave() { _ = j.save() }
 
-// recall takes up an unsaved restore where it left off.
-func (j *job) recall() {
-	if u, found := j.Worker.recall(j.ID); found {
-		j.Change, j.lines = u.Change, slices.Clone(u.lines)
-	}
-}
-
+// recall returns a restore's unsaved progress, if it has any.
 func (w *Worker) recall(id string) (unsaved, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -86,7 +80,7 @@ func (w *Worker) recall(id string) (unsaved, bool) {
 
 // record adds an entry to the next commit. The caller may still add to it.
 func (j *job) record(kind model.EntryKind, format string, args ...any) *line {
-	p := j.patch()
+	p := j.Patch()
 	if j.undoing() && !j.Keep {
 		p = p.Reversed()
 	}
@@ -114,25 +108,11 @@ func (j *job) alarm(format string, args ...any) *line {
 	return l
 }
 
-func (j *job) patch() model.Patch { return j.Fix.Patches[0] }
-
-// Describe writes what a patch does, as in "Deployment shop/cart from replicas: 3 to replicas: 4".
-func Describe(p model.Patch) string {
+// fromTo writes what a patch does, as in "Deployment shop/cart from replicas: 3 to replicas: 4".
+func fromTo(p model.Patch) string {
 	return fmt.Sprintf("%s %s from %s to %s", p.Object.Kind, p.Object.Path(), p.Before(), p.After())
 }
 
 // writable fails if the store takes no commit, so that an apply that is taken up
 // again makes no write that could not be recorded.
 func (j *job) writable() error { return j.DB.Update(func(*store.Tx) error { return nil }) }
-
-// stillWanted reads the orders and the clock again.
-func (j *job) stillWanted() error {
-	now := &job{Worker: j.Worker}
-	if err := j.DB.View(func(tx *store.Tx) error { return now.load(tx, j.ID) }); err != nil {
-		return err
-	}
-	if why := now.ending(); why != "" {
-		return model.Refuse("%s", why)
-	}
-	return nil
-}

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
-	"github.com/sluice/sluice/store"
 )
 
 // longestSilence caps the time between alarms, which otherwise doubles.
@@ -79,15 +80,15 @@ func (j *job) undo(ctx context.Context, wasActive bool) (standing, error) {
 // confirm records an apply that landed unseen, before the undo takes the proof away.
 func (j *job) confirm() {
 	j.Applied = cmp.Or(j.Tried, j.Ended)
-	p := j.patch()
-	l := j.announce(model.EntryChange, "%s was in force after all: Sluice had changed %s, under %s, at %s or later.", j.ID, Describe(p), j.ApprovalID, prose.Time(j.Applied))
+	p := j.Patch()
+	l := j.announce(model.EntryChange, "%s was in force after all: Sluice had changed %s, under %s, at %s or later.", j.ID, fromTo(p), j.ApprovalID, prose.Time(j.Applied))
 	l.Before, l.After, l.Outcome = p.Before(), p.After(), string(model.ChangeActive)
 	j.trySave()
 }
 
 // close says how the change ended, in one entry.
 func (j *job) close(found standing) {
-	p := j.patch()
+	p := j.Patch()
 	switch {
 	case j.Keep:
 		j.move(model.ChangeKept)
@@ -110,65 +111,11 @@ func (j *job) close(found standing) {
 	default:
 		j.move(model.ChangeRestored)
 		j.Settling = len(j.Fix.Opens) > 0
-		l := j.announce(model.EntryRestore, "Restored %s (%s). %s", Describe(p.Reversed()), j.ID, j.Ending)
+		l := j.announce(model.EntryRestore, "Restored %s (%s). %s", fromTo(p.Reversed()), j.ID, j.Ending)
 		if left := j.Fix.Leaves; left != "" {
 			l.Text += " " + left
 		}
 	}
-}
-
-// harm waits for as long as restoring would do harm. A change whose values are no
-// longer there has nothing to wait for.
-func (j *job) harm(ctx context.Context, found standing) error {
-	k := kinds[j.Fix.Kind]
-	// Values that are still in Git can reach the cluster at any moment.
-	inGit := j.Fix.Commit != nil && j.Pushed.IsZero() && !j.Declined
-	if k.turn == atOnce || found != asChanged && !inGit {
-		return nil
-	}
-	why, err := j.drain(ctx)
-	if why == "" && err == nil {
-		why, err = j.earlier(k.turn)
-	}
-	if why == "" && err == nil && j.Fix.Kind == model.RaiseQuota {
-		why, err = quotaInUse(ctx, j.site.Kube, j.Fix)
-	}
-	if why != "" {
-		return &wait{why: why, loud: true}
-	}
-	return err
-}
-
-// drain says which drain is under way, or "". Scaling back during one removes the new
-// pod, and an eviction can still be admitted on the old count.
-func (j *job) drain(ctx context.Context) (string, error) {
-	// A shared reading is enough to go on waiting, and not to go ahead.
-	pools, _, err := j.site.Azure.RecentPools(ctx, j.Poll)
-	if err == nil && !slices.ContainsFunc(pools, model.Pool.Busy) {
-		pools, err = j.site.Azure.Pools(ctx)
-	}
-	if i := slices.IndexFunc(pools, model.Pool.Busy); i >= 0 {
-		return fmt.Sprintf("It stays until AKS has finished with pool %s.", pools[i].Name), nil
-	}
-	if err != nil && time.Since(j.Ended) >= model.RestoreGrace {
-		// A lapsed Azure credential must not leave the change behind for good.
-		return drainOnNodes(ctx, j.site.Kube)
-	}
-	return "", err
-}
-
-// earlier names a change of the same run that has to go back first, or "".
-func (j *job) earlier(turn turn) (string, error) {
-	open, err := store.Read(j.DB, (*store.Tx).OpenChanges)
-	for _, other := range open {
-		if u, found := j.Worker.recall(other.ID); found {
-			other = u.Change
-		}
-		if j.Run != "" && other.Run == j.Run && other.State.Live() && kinds[other.Fix.Kind].turn < turn {
-			return fmt.Sprintf("It goes back after %s.", other.ID), nil
-		}
-	}
-	return "", err
 }
 
 // held shows why the restore is not done, and gets louder the longer that lasts.
@@ -180,7 +127,7 @@ func (j *job) held(err error) (time.Duration, error) {
 	} else {
 		w = waitFor("The restore failed and is being retried: %s", prose.Sentence(err.Error()))
 		if model.Refused(err) && j.Fix.Commit == nil {
-			w.why += " To do it yourself: " + ByHand(j.Change, j.site.Cluster)
+			w.why += " To do it yourself: " + byHand(j.Change, j.site.Cluster)
 		}
 	}
 	// The words of an error differ from try to try, which is no news.
@@ -201,4 +148,19 @@ func (j *job) held(err error) (time.Duration, error) {
 		return j.Poll, err
 	}
 	return j.soon(), err
+}
+
+// byHand returns the shell command that puts a change's values back.
+func byHand(c model.Change, cluster *config.Cluster) string {
+	p := c.Patch().Reversed()
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	if c.Fix.Kind != model.SetSurge {
+		return fmt.Sprintf("kubectl -n %s patch %s %s --type merge -p %s", p.Object.Namespace, strings.ToLower(p.Object.Kind), quote(p.Object.Name), quote(string(p.Merge())))
+	}
+	command := fmt.Sprintf("az aks nodepool update -g %s --cluster-name %s -n %s", quote(cluster.ResourceGroup), cluster.Name, p.Object.Name)
+	for _, f := range p.Fields {
+		flag := map[string]string{model.SettingSurge: "--max-surge", model.SettingUnavailable: "--max-unavailable"}[f.Name()]
+		command += " " + flag + " " + quote(strings.Trim(string(f.New), `"`))
+	}
+	return command
 }

@@ -67,7 +67,7 @@ func (j *job) warn() error {
 	}
 	j.Warned = j.Expires
 	l := j.announce(model.EntryChange, "%s expires at %s. Sluice will then put back %s, even if someone has since set the same value on purpose.",
-		j.ID, prose.Time(j.Expires), Describe(j.patch().Reversed()))
+		j.ID, prose.Time(j.Expires), fromTo(j.Patch().Reversed()))
 	l.Outcome, l.Notify, l.Offers = model.OutcomeExpiring, []string{j.Owner.ID}, j.offers()
 	return j.save()
 }
@@ -91,7 +91,7 @@ func (j *job) outgrown(ctx context.Context) (string, error) {
 	if j.Fix.Kind != model.RelaxBudget {
 		return "", nil
 	}
-	budget, err := j.site.Kube.Get(ctx, j.patch().Object)
+	budget, err := j.site.Kube.Get(ctx, j.Patch().Object)
 	if err != nil {
 		return "", err
 	} else if retargeted(j.Fix, budget) {
@@ -105,7 +105,7 @@ func (j *job) outgrown(ctx context.Context) (string, error) {
 	if errors.Is(err, cluster.ErrGone) {
 		return "", nil
 	}
-	p := j.patch()
+	p := j.Patch()
 	switch now, _ := live.Value("spec", "replicas").Int(); {
 	case now > then && extraDisruptions(p, now) > max(extraDisruptions(p, then), j.site.Changes.MaxDisruptions):
 		return fmt.Sprintf("%s has grown from %d to %d replicas, so %s would allow more disruptions than were approved.", j.Fix.Subject.Path(), then, now, p.After()), nil
@@ -113,47 +113,4 @@ func (j *job) outgrown(ctx context.Context) (string, error) {
 		return fmt.Sprintf("%s has shrunk from %d replicas to %d, so %s would protect no pod.", j.Fix.Subject.Path(), then, now, p.After()), nil
 	}
 	return "", err
-}
-
-// settle watches the workload after its restore, which recalls no eviction that has
-// already been admitted.
-func (j *job) settle(ctx context.Context) (time.Duration, error) {
-	trouble, err := j.unsettled(ctx)
-	switch {
-	case trouble == "" && err == nil:
-		j.announce(model.EntryChange, "%s has settled after %s: it has the Ready pods that its budget asks for.", j.Fix.Subject.Path(), j.ID).Outcome = model.OutcomeSettled
-	case j.site != nil && time.Since(j.Closed) < j.site.Upgrade.Settle.Duration:
-		return j.soon(), err
-	default:
-		if err != nil {
-			trouble = "Sluice cannot tell: " + prose.Sentence(err.Error())
-		}
-		l := j.alarm("%s is restored, but %s has not settled. %s", j.ID, j.Fix.Subject.Path(), trouble)
-		l.Outcome, l.Outside = "unsettled", true
-		l.Offers = []model.Offer{{Label: "Why", Command: []string{"why", j.Cluster, j.Fix.Subject.Path()}}}
-	}
-	j.Settling = false
-	return 0, nil
-}
-
-func (j *job) unsettled(ctx context.Context) (string, error) {
-	if j.site == nil {
-		return "", j.unconfigured()
-	}
-	for _, ref := range j.Fix.Opens {
-		budget, err := j.site.Kube.Get(ctx, ref)
-		if errors.Is(err, cluster.ErrGone) {
-			return fmt.Sprintf("Budget %s has gone.", ref.Path()), nil
-		} else if err != nil {
-			return "", err
-		}
-		status := func(field string) int {
-			n, _ := budget.Value("status", field).Int()
-			return n
-		}
-		if int64(status("observedGeneration")) < budget.Meta.Generation || status("currentHealthy") < status("desiredHealthy") {
-			return fmt.Sprintf("Budget %s counts %d Ready and asks for %d.", ref.Path(), status("currentHealthy"), status("desiredHealthy")), nil
-		}
-	}
-	return "", nil
 }

@@ -1,8 +1,10 @@
 // Package change prepares, applies, watches and restores temporary changes.
 //
 // A kind (kinds.go) says what may be set, and when. A lever (object.go, git.go,
-// pool.go) sets the values in one place and puts them back. The worker does the
-// rest, the same way for all of them.
+// pool.go) sets the values in one place and puts them back. The rest is the same for
+// all of them, and reads in this order: prepare.go and route.go before the approval,
+// then apply.go, watch.go, restore.go and settle.go. Without a stored change, rescue.go
+// and adopt.go work from the marker.
 package change
 
 import (
@@ -11,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,7 +64,9 @@ func (w *Worker) Reconcile(ctx context.Context, id string) (time.Duration, error
 	if err := w.DB.View(func(tx *store.Tx) error { return j.load(tx, id) }); err != nil {
 		return 0, err
 	}
-	j.recall()
+	if u, found := w.recall(id); found {
+		j.Change, j.lines = u.Change, slices.Clone(u.lines)
+	}
 	again, err := j.step(ctx)
 	if len(j.lines) > 0 && j.undoing() {
 		err = errors.Join(err, j.save())
