@@ -154,3 +154,17 @@ func TestReplicasAreNotLoweredAheadOfSomeonesCommit(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsCommittedForAnApplicationThatIsSyncedByHand(t *testing.T) {
+	forEach(t, []subject{budget.under(byGit)}, func(s scene) {
+		s.patch(`{"metadata":{"labels":null,"annotations":{"argocd.argoproj.io/tracking-id":"shop:policy/PodDisruptionBudget:shop/cart"}}}`)
+		s.create(kube.Applications, "argocd", `{"metadata":{"namespace":"argocd","name":"shop"}}`)
+		for _, c := range []struct {
+			automated string
+			commits   bool
+		}{{"null", false}, {"{}", true}, {`{"enabled":false}`, false}} {
+			s.must(s.kube.Patch(s.Context(), kube.Applications.Path("argocd", "shop"), `{"spec":{"syncPolicy":{"automated":`+c.automated+`}}}`))
+			s.expect((s.fix().Commit != nil) == c.commits, "with automated: %s, got %+v", c.automated, s.fix())
+		}
+	})
+}

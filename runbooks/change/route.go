@@ -20,14 +20,23 @@ func (p Preparer) route(ctx context.Context, fix *model.Fix, live *cluster.Objec
 	if hold == nil {
 		return err
 	}
-	// A commit would never reach an object that is already held.
-	if all := repositories(p.Site.Changes, p.Transport); len(all) > 0 && fluxKey(live, hold.Key) == "" {
+	if all := repositories(p.Site.Changes, p.Transport); len(all) > 0 && p.follows(ctx, hold, live) {
 		if fix.Commit, err = gitops.Locate(ctx, all, patch); err == nil {
 			return nil
 		}
 		note(fix, "It cannot go through Git: %s", prose.Sentence(err.Error()))
 	}
 	return p.holdFor(ctx, fix, live, hold)
+}
+
+// follows reports whether a commit would reach the object unattended. An Application
+// that cannot be read may be in another cluster, and is taken to sync.
+func (p Preparer) follows(ctx context.Context, hold *model.Hold, live *cluster.Object) bool {
+	if hold.Key != "" {
+		return fluxKey(live, hold.Key) == ""
+	}
+	app, err := p.Site.Kube.Get(ctx, hold.Application)
+	return err != nil || syncs(app)
 }
 
 // reconcilerOf returns what applies an object from Git, and how it is held off, or nil.
@@ -116,10 +125,15 @@ func (p Preparer) holdFor(ctx context.Context, fix *model.Fix, live *cluster.Obj
 	return nil
 }
 
-func selfHeals(app *cluster.Object) bool {
-	automated := func(field string) model.Value { return app.Value("spec", "syncPolicy", "automated", field) }
-	return automated("selfHeal") == "true" && automated("enabled") != "false"
+func automated(app *cluster.Object, field ...string) model.Value {
+	return app.Value(append([]string{"spec", "syncPolicy", "automated"}, field...)...)
 }
+
+func syncs(app *cluster.Object) bool {
+	return automated(app) != model.Absent && automated(app, "enabled") != "false"
+}
+
+func selfHeals(app *cluster.Object) bool { return syncs(app) && automated(app, "selfHeal") == "true" }
 
 // parentOf names what keeps an Application as it is, or returns "".
 func (p Preparer) parentOf(ctx context.Context, ref model.Ref, app *cluster.Object) (string, error) {
