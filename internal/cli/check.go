@@ -75,8 +75,11 @@ func checkPools(snap *snapshot.Snapshot, pool model.Pool) (commands.Reply, model
 		Verdict model.Verdict    `json:"verdict"`
 		Pools   []model.Forecast `json:"pools"`
 	}{Verdict: model.Clear}
+	var upgrades []diagnose.Upgrade
 	for _, pool.Name = range names {
-		f := diagnose.Check(snap, diagnose.Upgrade{Pool: pool})
+		upgrades = append(upgrades, diagnose.Upgrade{Pool: pool})
+	}
+	for _, f := range diagnose.CheckEach(snap, upgrades) {
 		all.Verdict, all.Pools = all.Verdict.Worse(f.Verdict), append(all.Pools, f)
 	}
 	slices.SortStableFunc(all.Pools, func(a, b model.Forecast) int { return b.Verdict.Rank() - a.Verdict.Rank() })

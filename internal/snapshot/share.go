@@ -78,6 +78,11 @@ func (c *commons) Retain(live List) {
 	maps.DeleteFunc(c.siblings, func(uid types.UID, _ *Pod) bool { return !controllers[uid] })
 }
 
+// Alike reports whether two pods of a snapshot are known to share their controller, labels and shape.
+func (p *Pod) Alike(o *Pod) bool {
+	return p.Controller != nil && p.Controller == o.Controller && p.Shape == o.Shape
+}
+
 // siblingRuns cuts sorted pods into runs that share a controller, and so their labels.
 // What is true of the first of a run need not be worked out for the others.
 func siblingRuns(pods []*Pod) (runs [][]*Pod) {

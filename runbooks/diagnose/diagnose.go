@@ -21,8 +21,6 @@ type Upgrade struct {
 	// Done names the nodes already on the target. The pool's count tells how many
 	// of them are surge nodes, which are still to be drained.
 	Done map[string]bool
-	// NoPlan leaves out the search for a plan, for a caller that wants only the findings.
-	NoPlan bool
 }
 
 // exam is one diagnosis under way.
@@ -34,15 +32,18 @@ type exam struct {
 	// pods are those that the upgrade will evict, and budgets those that it will consult.
 	pods    []*snapshot.Pod
 	budgets []*snapshot.Budget
+	// samples holds one of pods for each workload and shape.
+	samples []*snapshot.Pod
 }
 
-func newExam(snap *snapshot.Snapshot, u Upgrade) *exam {
+func newExam(census *forecast.Census, u Upgrade) *exam {
+	snap := census.Snap
 	e := &exam{snap: snap, upgrade: forecast.Upgrade{Pool: u.Pool, Done: u.Done}}
 	if u.Pool.Name != "" {
 		e.nodes = snap.Pool(u.Pool.Name)
 		e.upgrade.Surge, e.upgrade.Unavailable = Surge(u.Pool, len(e.nodes))
 	}
-	e.cluster = forecast.New(snap, e.upgrade)
+	e.cluster = forecast.New(census, e.upgrade)
 	seen := map[*snapshot.Budget]bool{}
 	for _, n := range e.cluster.Draining() {
 		for _, p := range n.Pods {
@@ -57,6 +58,7 @@ func newExam(snap *snapshot.Snapshot, u Upgrade) *exam {
 			}
 		}
 	}
+	e.samples = firstOfEach(e.pods)
 	return e
 }
 
@@ -73,18 +75,40 @@ func Surge(pool model.Pool, count int) (surge, unavailable int) {
 
 // Check says what will stop the upgrade's drain or go down in it, and how to clear that.
 func Check(snap *snapshot.Snapshot, upgrade Upgrade) model.Forecast {
-	e := newExam(snap, upgrade)
+	return replay(forecast.Take(snap), upgrade).Forecast()
+}
+
+// Diagnosis is an upgrade that has been replayed as things stand.
+type Diagnosis struct {
+	exam   *exam
+	before *forecast.Result
+	// standing is what needs no replay to be seen.
+	gaps, replayed, standing []model.Finding
+}
+
+func replay(census *forecast.Census, upgrade Upgrade) *Diagnosis {
+	e := newExam(census, upgrade)
 	before := e.cluster.Replay(forecast.Edits{})
-	gaps, standing := e.gaps(), slices.Concat(e.lingering(), e.unmodelled(), e.budgetAdvice(), e.fullQuotas())
+	return &Diagnosis{e, before, e.gaps(), e.replayed(before), slices.Concat(e.lingering(), e.unmodelled(), e.budgetAdvice(), e.fullQuotas())}
+}
+
+// Findings returns the forecast's findings, but for those that only a plan uncovers.
+func (d *Diagnosis) Findings() []model.Finding { return d.findings(nil) }
+
+func (d *Diagnosis) findings(uncovered []model.Finding) []model.Finding {
+	return merge(d.gaps, d.replayed, uncovered, d.standing, d.exam.precheck(forecast.Edits{}, d.before))
+}
+
+// Forecast searches for a plan, which costs more replays, and gives the whole answer.
+func (d *Diagnosis) Forecast() model.Forecast {
+	e, before, gaps, replayed, standing := d.exam, d.before, d.gaps, d.replayed, d.standing
 	plan := &planner{exam: e, before: before, after: before}
-	if len(gaps) == 0 && !upgrade.NoPlan { // A plan proved on half a cluster is not proved.
+	if len(gaps) == 0 { // A plan proved on half a cluster is not proved.
 		plan.search()
 	}
-	replayed := e.replayed(before)
 	f := model.Forecast{
-		Pool: upgrade.Pool.Name, Outages: []model.Ref{}, Plan: plan.fixes(),
-		Replays: before.Runs, Stalled: before.Stalled,
-		Findings: merge(gaps, replayed, plan.uncovered, standing, e.precheck(forecast.Edits{}, before)),
+		Pool: e.upgrade.Pool.Name, Outages: []model.Ref{}, Plan: plan.fixes(),
+		Replays: before.Runs, Stalled: before.Stalled, Findings: d.findings(plan.uncovered),
 	}
 	if plan.after != before {
 		replayed = e.replayed(plan.after)

@@ -43,7 +43,7 @@ func (e *exam) gaps() (findings []model.Finding) {
 			missing(b.Ref(), "The budget counts %d healthy pods, and none of them is in the dump.", b.Status.CurrentHealthy)
 		}
 	}
-	for _, p := range firstOfEach(e.pods) {
+	for _, p := range e.samples {
 		// A Deployment's ReplicaSet is not a workload, so either can be the one that is missing.
 		if w := p.Workload; w.Object == nil && p.Controller != nil && builtIn(p) {
 			dangling(p, w.Ref.Kind, w.Ref.Namespace, w.Ref.Name)
@@ -73,7 +73,7 @@ func builtIn(p *snapshot.Pod) bool {
 // unmodelled names the placement rules that the replay passes over. Under a budget a
 // replacement that they hold up would stop the drain.
 func (e *exam) unmodelled() (findings []model.Finding) {
-	for _, p := range firstOfEach(e.pods) {
+	for _, p := range e.samples {
 		var rule string
 		switch spec, template := &p.Shape.Spec, p.Workload.Template; {
 		case spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName:

@@ -23,7 +23,7 @@ func (e *exam) lingering() (findings []model.Finding) {
 	for _, p := range e.pods {
 		findings = append(findings, e.lingers(p)...)
 	}
-	for _, p := range firstOfEach(e.pods) {
+	for _, p := range e.samples {
 		if p.Controller != nil && forecast.ToleratesCordon(&p.Shape.Spec) {
 			f := returning(p)
 			f.Effect, f.Summary = model.Advice, "It tolerates the cordon, so a replacement can land on the node being drained."

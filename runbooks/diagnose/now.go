@@ -17,9 +17,10 @@ type Obstruction struct {
 
 // Standing says what would keep these pods from being evicted now, with no upgrade in
 // mind. It needs no nodes.
-func Standing(snap *snapshot.Snapshot, pods ...*snapshot.Pod) (found []Obstruction) {
-	e := newExam(snap, Upgrade{})
+func Standing(census *forecast.Census, pods ...*snapshot.Pod) (found []Obstruction) {
+	e := newExam(census, Upgrade{})
 	e.pods = slices.DeleteFunc(slices.Clone(pods), func(p *snapshot.Pod) bool { return !p.Drainable() })
+	e.samples = firstOfEach(e.pods)
 	for _, s := range e.cluster.Refusals(e.pods...) {
 		o := Obstruction{Finding: e.stall(s, 1)}
 		if s.Cause == forecast.Tight && s.Healthy == s.Pods {
@@ -41,7 +42,7 @@ func Replacement(snap *snapshot.Snapshot, p *snapshot.Pod) (f model.Finding, tro
 	if p.Controller == nil && p.Node != "" {
 		return unmanaged(p, model.Outage), true
 	}
-	e := newExam(snap, Upgrade{})
+	e := newExam(forecast.Take(snap), Upgrade{})
 	switch wait, victims := e.cluster.Replace(p); {
 	case wait != nil:
 		f = e.waiting(wait)

@@ -138,9 +138,9 @@ func (e *exam) fullQuotas() (findings []model.Finding) {
 	for _, q := range e.snap.Quotas {
 		quotas[q.Namespace] = append(quotas[q.Namespace], q)
 	}
-	for _, p := range firstOfEach(e.pods) {
+	for _, p := range e.samples {
 		for _, q := range quotas[p.Namespace] {
-			charge, _ := e.cluster.Charge(q, &p.Shape.Spec)
+			charge, _ := e.cluster.Charge(q, p.Shape)
 			for _, name := range slices.Sorted(maps.Keys(charge)) {
 				need, used, hard := charge[name], q.Status.Used[name], q.Spec.Hard[name]
 				if need.Add(used); need.Cmp(hard) > 0 && used.Cmp(hard) <= 0 && p.Controller != nil && p.Controller.Kind == model.KindReplicaSet {

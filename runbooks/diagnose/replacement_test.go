@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/sandbox/kube"
 	"github.com/sluice/sluice/runbooks/diagnose"
+	"github.com/sluice/sluice/runbooks/forecast"
 )
 
 // web is three replicas of which one may go.
@@ -218,7 +219,7 @@ func TestQuestionsAboutOnePod(t *testing.T) {
 	if f, trouble := diagnose.Replacement(snap, small); trouble {
 		t.Errorf("a small pod's replacement: %v", f)
 	}
-	if found := diagnose.Standing(snap, big, small); len(found) != 1 || found[0].Finding.Code != model.TooFewReplicas || found[0].Fix.Kind != model.Scale {
+	if found := diagnose.Standing(forecast.Take(snap), big, small); len(found) != 1 || found[0].Finding.Code != model.TooFewReplicas || found[0].Fix.Kind != model.Scale {
 		t.Errorf("evictions: %v", found)
 	}
 }

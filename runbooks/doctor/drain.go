@@ -2,15 +2,11 @@ package doctor
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
-	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/diagnose"
 )
 
@@ -47,28 +43,25 @@ func (e *exam) drains() {
 	pools := where(e.scaling.pools, func(p *pool) bool {
 		return slices.ContainsFunc(p.nodes, func(n *NodeLoad) bool { return n.node == e.node || e.node == nil && hosts[n.Name] })
 	})
-	forecasts := make([]model.Forecast, len(pools))
-	var replays errgroup.Group
-	// Enough at once that no core idles at the end, but each holds a copy of the cluster's state.
-	replays.SetLimit(3 * runtime.GOMAXPROCS(0))
-	for i, p := range pools {
+	var upgrades []diagnose.Upgrade
+	for _, p := range pools {
 		if p.name == "" { // Nodes of no pool have no upgrade to replay.
-			for _, o := range diagnose.Standing(e.Snap, p.pods()...) {
+			for _, o := range diagnose.Standing(e.census(), p.pods()...) {
 				e.adopt(o.Finding, o.Fix)
 			}
 			continue
 		}
 		settings := first(e.Pools, func(known model.Pool) bool { return known.Name == p.name })
 		settings.Name = p.name
-		replays.Go(func() error {
-			return work.Safely(func() error {
-				forecasts[i] = diagnose.Check(e.Snap, diagnose.Upgrade{Pool: settings, NoPlan: !e.plans})
-				return nil
-			})
-		})
+		upgrades = append(upgrades, diagnose.Upgrade{Pool: settings})
 	}
-	if err := replays.Wait(); err != nil {
-		panic(err) // A replay's panic belongs to the caller, who can recover it.
+	diagnoses := diagnose.ReplayEach(e.census(), upgrades)
+	forecasts := make([]model.Forecast, len(diagnoses))
+	for i, d := range diagnoses {
+		forecasts[i].Findings = d.Findings()
+	}
+	if i := e.poolToPlan(forecasts); i >= 0 {
+		forecasts[i] = diagnoses[i].Forecast()
 	}
 	explained := map[model.Ref]bool{}
 	for _, forecast := range forecasts {
@@ -84,6 +77,24 @@ func (e *exam) drains() {
 			}
 		}
 	}
+}
+
+// poolToPlan is the first with the worst block of a workload under examination, or -1.
+func (e *exam) poolToPlan(forecasts []model.Forecast) int {
+	if !e.plans {
+		return -1
+	}
+	for _, effect := range []model.Effect{model.Blocks, model.MayBlock} {
+		if i := slices.IndexFunc(forecasts, func(f model.Forecast) bool {
+			return slices.ContainsFunc(f.Findings, func(found model.Finding) bool {
+				return found.Effect == effect && found.Code != model.UnsatisfiableBudget &&
+					slices.ContainsFunc(e.workloadsOf(found.Object), func(w *snapshot.Workload) bool { return slices.Contains(e.workloads, w) })
+			})
+		}); i >= 0 {
+			return i
+		}
+	}
+	return -1
 }
 
 // adopt records a finding of the forecast's, with the fix that the plan has for it.

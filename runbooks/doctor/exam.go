@@ -47,27 +47,29 @@ type exam struct {
 	workloads []*snapshot.Workload
 	// node, if set, is the only one whose drain is of interest.
 	node *snapshot.Node
-	// plans asks the forecast for fixes too, which costs more replays.
+	// plans asks the forecast how to clear the worst block too, which costs more replays.
 	plans    bool
 	findings []*Finding
 	adopted  map[string]*Finding
 
-	shapes  map[*snapshot.Shape]*demand
+	demands map[*snapshot.Size]*demand
 	nodes   []*NodeLoad
 	events  map[model.Ref][]*corev1.Event
 	quotas  map[string][]*corev1.ResourceQuota
 	ranges  map[string][]*corev1.LimitRange
 	scaling scaling
-	// twin answers questions of admission and scheduling. It is built when first asked.
-	twin func() *forecast.Cluster
+	// census answers questions of admission, and twin of scheduling. Each is built when first asked.
+	census func() *forecast.Census
+	twin   func() *forecast.Cluster
 }
 
 func newExam(in Input, workloads []*snapshot.Workload) *exam {
 	e := &exam{
-		Input: in, workloads: workloads, adopted: map[string]*Finding{}, shapes: map[*snapshot.Shape]*demand{}, events: indexEvents(in),
+		Input: in, workloads: workloads, adopted: map[string]*Finding{}, demands: map[*snapshot.Size]*demand{}, events: indexEvents(in),
 		quotas: byNamespace(in.Snap.Quotas), ranges: byNamespace(in.Snap.LimitRanges),
-		twin: sync.OnceValue(func() *forecast.Cluster { return forecast.New(in.Snap, forecast.Upgrade{}) }),
+		census: sync.OnceValue(func() *forecast.Census { return forecast.Take(in.Snap) }),
 	}
+	e.twin = sync.OnceValue(func() *forecast.Cluster { return forecast.New(e.census(), forecast.Upgrade{}) })
 	e.Missing = map[Source]string{}
 	if len(in.Snap.Nodes) == 0 {
 		e.Missing[Nodes] = "no nodes were read"

@@ -59,10 +59,10 @@ func (e *exam) undefaulted(namespace string, workloads []*snapshot.Workload) {
 
 func (e *exam) predating(r *corev1.LimitRange, workloads []*snapshot.Workload) {
 	g := e.grow(workloads, func(p *snapshot.Pod) (model.Amount, bool) {
-		next := e.twin().Defaults(p.Namespace, &p.Shape.Spec)
-		was, will := e.demand(p).requests, demandOf(next).requests
+		next := e.census().Defaults(p.Namespace, p.Shape.Spec)
+		was, will := e.demand(p).requests, amountOf(next.Requests)
 		return model.Amount{CPU: will.CPU - was.CPU, Memory: will.Memory - was.Memory},
-			!slices.EqualFunc(next.Containers, p.Shape.Spec.Containers, func(a, b corev1.Container) bool {
+			!slices.EqualFunc(next.Spec.Containers, p.Shape.Spec.Containers, func(a, b corev1.Container) bool {
 				return len(a.Resources.Limits) == len(b.Resources.Limits) && len(a.Resources.Requests) == len(b.Resources.Requests)
 			})
 	})
@@ -81,20 +81,24 @@ type growth struct {
 	nodes     map[string]model.Amount
 }
 
-// grow sums a change over pods. It asks once for each run of pods of one shape.
+// grow sums a change over pods. It asks once for each size.
 func (e *exam) grow(workloads []*snapshot.Workload, change func(*snapshot.Pod) (added model.Amount, affected bool)) growth {
 	g := growth{nodes: map[string]model.Amount{}}
+	type answer struct {
+		added    model.Amount
+		affected bool
+	}
+	answers := map[*snapshot.Size]answer{}
 	for _, w := range workloads {
-		var shape *snapshot.Shape
-		var added model.Amount
-		affected, before := false, g.pods
+		before := g.pods
 		for _, p := range w.Pods {
-			if p.Shape != shape {
-				shape = p.Shape
-				added, affected = change(p)
+			a, asked := answers[p.Shape.Size]
+			if !asked {
+				a.added, a.affected = change(p)
+				answers[p.Shape.Size] = a
 			}
-			if affected && !p.Finished() && !p.Terminating() {
-				g.pods, g.nodes[p.Node] = g.pods+1, g.nodes[p.Node].Plus(added)
+			if a.affected && !p.Finished() && !p.Terminating() {
+				g.pods, g.nodes[p.Node] = g.pods+1, g.nodes[p.Node].Plus(a.added)
 			}
 		}
 		if g.pods > before {

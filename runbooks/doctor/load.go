@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/snapshot"
 )
 
-// demand is what every pod of one shape asks for.
+// demand is what every pod of one size asks for.
 type demand struct {
 	requests, limits model.Amount
 	// unbounded is set when some container has no memory limit.
@@ -22,23 +22,21 @@ type demand struct {
 }
 
 func (e *exam) demand(p *snapshot.Pod) *demand {
-	if e.shapes[p.Shape] == nil {
-		e.shapes[p.Shape] = demandOf(&p.Shape.Spec)
+	d := e.demands[p.Shape.Size]
+	if d == nil {
+		d = demandOf(p.Shape)
+		e.demands[p.Shape.Size] = d
 	}
-	return e.shapes[p.Shape]
+	return d
 }
 
-func demandOf(spec *corev1.PodSpec) *demand {
-	pod := &corev1.Pod{Spec: *spec}
-	d := &demand{
-		requests: amountOf(resource.PodRequests(pod, resource.PodResourcesOptions{})),
-		limits:   amountOf(resource.PodLimits(pod, resource.PodResourcesOptions{})),
-	}
+func demandOf(shape *snapshot.Shape) *demand {
+	spec, d := &shape.Spec, &demand{requests: amountOf(shape.Requests), limits: amountOf(shape.Limits)}
 	var parts []corev1.ResourceRequirements
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		parts = append(parts, c.Resources)
 	}
-	if resource.IsPodLevelResourcesSet(pod) {
+	if resource.IsPodLevelResourcesSet(&corev1.Pod{Spec: *spec}) {
 		parts = []corev1.ResourceRequirements{*spec.Resources}
 	}
 	asks, exact := false, true

@@ -19,8 +19,8 @@ var wouldPreempt = Cause{
 // Pods that a drain displaces are the forecast's to place; this is for added ones.
 func (e *exam) preemptions() {
 	lowest := int32(math.MaxInt32)
-	for shape := range e.shapes { // Every bound pod's, since the nodes' sums were made.
-		lowest = min(lowest, priorityOf(&shape.Spec))
+	for _, p := range e.Snap.Pods {
+		lowest = min(lowest, priorityOf(&p.Shape.Spec))
 	}
 	for _, w := range e.workloads {
 		pod := first(w.Pods, (*snapshot.Pod).Healthy)

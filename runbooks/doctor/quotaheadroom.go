@@ -59,7 +59,7 @@ func quotaRef(q *corev1.ResourceQuota) model.Ref { return snapshot.RefOf(model.K
 
 // charge is what a new pod takes from a quota, and what it would fail to set.
 func (e *exam) charge(q *corev1.ResourceQuota, spec *corev1.PodSpec) (corev1.ResourceList, []corev1.ResourceName) {
-	return e.twin().Charge(q, e.twin().Defaults(q.Namespace, spec))
+	return e.census().Charge(q, e.census().Defaults(q.Namespace, *spec))
 }
 
 // surgeOf is how many pods a rollout adds to a number of replicas.

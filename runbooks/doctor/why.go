@@ -87,7 +87,7 @@ func (q *inquiry) askEviction(s Subject) {
 	for _, w := range s.workloads {
 		pods = append(pods, where(w.Pods, func(p *snapshot.Pod) bool { return q.node == nil || p.Node == q.node.Name })...)
 	}
-	for _, o := range diagnose.Standing(q.Snap, pods...) {
+	for _, o := range diagnose.Standing(q.census(), pods...) {
 		q.adopt(o.Finding, o.Fix).about(s.Ref)
 	}
 }

@@ -22,13 +22,13 @@ type admission struct {
 	defaultClass *schedulingv1.PriorityClass
 }
 
-func (c *Cluster) readAdmission() {
+func (c *Census) readAdmission() {
 	c.admission = admission{metered: map[string][]int{}, ranges: map[string][]*corev1.LimitRange{}}
 	c.addMeters()
-	for _, lr := range c.snap.LimitRanges {
+	for _, lr := range c.Snap.LimitRanges {
 		c.ranges[lr.Namespace] = append(c.ranges[lr.Namespace], lr)
 	}
-	for _, class := range c.snap.PriorityClasses {
+	for _, class := range c.Snap.PriorityClasses {
 		if class.GlobalDefault && (c.defaultClass == nil || class.Value < c.defaultClass.Value) {
 			c.defaultClass = class
 		}
@@ -73,25 +73,25 @@ func (r *run) refusal(id podID) (w Wait, refused bool) {
 
 // admitSpec puts a replacement's spec through the admission plugins. It returns what
 // the pod will cost, and any refusal that no other pod's going would lift.
-func (c *Cluster) admitSpec(p *pod, spec *corev1.PodSpec, revised bool) (*cost, *Wait) {
+func (c *Census) admitSpec(p *pod, spec *corev1.PodSpec, revised bool) (*cost, *Wait) {
 	classless := c.resolvePriority(p, spec)
 	k := p.cost
 	if len(c.ranges[p.Namespace]) > 0 || len(c.metered[p.Namespace]) > 0 {
 		revised = c.applyDefaults(p, spec) || revised
 	}
 	if revised || spec.Priority != p.Shape.Spec.Priority {
-		k = c.costOf(p.Namespace, spec, requestsOf(spec))
+		k = c.costOf(p.Namespace, spec, snapshot.SizeOf(spec))
 	}
 	return k, cmp.Or(classless, c.outOfRange(p.Namespace, spec), c.insecure(p.Namespace, spec), c.unspecified(p.Namespace, spec), rejected(p.owner))
 }
 
 // resolvePriority looks the class up afresh: it may have changed or gone since the pod was made.
-func (c *Cluster) resolvePriority(p *pod, spec *corev1.PodSpec) *Wait {
+func (c *Census) resolvePriority(p *pod, spec *corev1.PodSpec) *Wait {
 	name := spec.PriorityClassName
-	class := find(c.snap.PriorityClasses, "", name)
+	class := find(c.Snap.PriorityClasses, "", name)
 	if t := p.owner.Template; name == "" || class == nil && t != nil && t.Spec.PriorityClassName == "" {
 		class = c.defaultClass
-	} else if class == nil && !strings.HasPrefix(name, "system-") && !slices.Contains(c.snap.Absent, "PriorityClass") {
+	} else if class == nil && !strings.HasPrefix(name, "system-") && !slices.Contains(c.Snap.Absent, "PriorityClass") {
 		return &Wait{Obstacle: NoPriorityClass, Object: model.Ref{Kind: "PriorityClass", Name: name}}
 	}
 	if class != nil && (spec.Priority == nil || *spec.Priority != class.Value || name != class.Name) {
@@ -102,7 +102,7 @@ func (c *Cluster) resolvePriority(p *pod, spec *corev1.PodSpec) *Wait {
 
 // insecure applies the part of the Pod Security Standards that a snapshot shows. AKS
 // exempts kube-system.
-func (c *Cluster) insecure(namespace string, spec *corev1.PodSpec) *Wait {
+func (c *Census) insecure(namespace string, spec *corev1.PodSpec) *Wait {
 	level := c.namespaceLabels(namespace)["pod-security.kubernetes.io/enforce"]
 	if level != "baseline" && level != "restricted" || namespace == "kube-system" {
 		return nil

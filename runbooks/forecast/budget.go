@@ -60,18 +60,17 @@ func Needed(spec *policyv1.PodDisruptionBudgetSpec, scale int) int {
 	return max(scale-n, 0)
 }
 
-func (c *Cluster) addBudgets() {
-	index := make(map[*snapshot.Budget]*budget, len(c.snap.Budgets))
-	for i, b := range c.snap.Budgets {
+func (c *Census) addBudgets() {
+	index := make(map[*snapshot.Budget]*budget, len(c.Snap.Budgets))
+	for i, b := range c.Snap.Budgets {
 		condition := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition)
 		index[b] = &budget{Budget: b, id: i, pods: make([]podID, 0, len(b.Pods)), syncFailed: condition != nil && condition.Reason == policyv1.SyncFailedReason}
 		c.budgets = append(c.budgets, index[b])
 	}
-	for id := range c.pods {
-		p := &c.pods[id]
-		for _, selecting := range p.Budgets {
+	for _, kin := range c.breeds {
+		for _, selecting := range c.pods[kin.first].Budgets {
 			b := index[selecting]
-			p.budgets, b.pods = append(p.budgets, b), append(b.pods, podID(id))
+			kin.budgets, b.pods = append(kin.budgets, b), kin.appendTo(b.pods)
 		}
 	}
 }
@@ -86,7 +85,7 @@ func (b *budget) unscaled(p *pod) bool {
 	return kind == model.KindJob || kind == model.KindDaemonSet || b.syncFailed && kind != model.KindReplicaSet
 }
 
-func (c *Cluster) allowanceOf(b *budget) allowance {
+func (c *Census) allowanceOf(b *budget) allowance {
 	a, custom := allowance{waived: GivesWay(b.Budget)}, false
 	for _, w := range b.Workloads() {
 		switch {

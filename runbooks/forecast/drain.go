@@ -67,7 +67,7 @@ func (r *run) evict(pods []podID, delays map[*budget]Delay) (moved bool) {
 		} else if len(p.budgets) == 1 && !paced[p.budgets[0]] {
 			b := p.budgets[0]
 			paced[b] = true
-			delays[b] = Delay{Node: r.hosts[h].node.Name, Rounds: delays[b].Rounds + 1, Took: delays[b].Took + Startup(p.Workload)}
+			delays[b] = Delay{Node: r.hosts[h].node.Name, Rounds: delays[b].Rounds + 1, Took: delays[b].Took + p.owner.startup}
 		}
 	}
 	return moved

@@ -2,8 +2,8 @@
 // eviction, admission, scheduling and reimage. It reports what happened, and
 // leaves causes in words and fixes to its caller. It does no I/O.
 //
-// A Cluster is compiled once. Each replay then copies a few flat arrays, and looks
-// only at the pods that the drain moves.
+// A Census is taken once for a snapshot, and a Cluster built once for an upgrade. Each
+// replay then copies a few flat arrays, and looks only at the pods that the drain moves.
 package forecast
 
 import (
@@ -39,33 +39,25 @@ type Edits struct {
 	Surge int
 }
 
-// Cluster is a snapshot compiled for replay. It fills caches as it goes, so it is
-// not safe for concurrent use.
+// Cluster is a census with the hosts of one upgrade. It fills caches as it goes, so it
+// is not safe for concurrent use.
 type Cluster struct {
-	snap *snapshot.Snapshot
+	*Census
 	fleet
 	rollout
-	roster
-	admission
-	selections
 
-	budgets []*budget
-	hooks   []*hook
+	// recipes is by breed, and nil until a replacement has been needed.
+	recipes []*recipe
 	start   state
 	// still is a run in which nothing happens, for questions about the present.
 	still *run
 }
 
-// New compiles a snapshot. With the zero Upgrade it can still answer for single pods.
-func New(snap *snapshot.Snapshot, u Upgrade) *Cluster {
-	c := &Cluster{snap: snap, selections: newSelections()}
+// New readies an upgrade for replay. With the zero Upgrade it can still answer for single pods.
+func New(census *Census, u Upgrade) *Cluster {
+	c := &Cluster{Census: census, recipes: make([]*recipe, len(census.breeds))}
 	c.addNodes(u)
 	c.planRollout(u)
-	c.readAdmission()
-	c.addPods()
-	c.addBudgets()
-	c.addHooks()
-	c.addAversions()
 	c.start = c.present()
 	c.trustScheduler()
 	return c

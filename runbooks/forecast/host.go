@@ -33,11 +33,10 @@ type fleet struct {
 	samples []hostID
 	kinds   map[uint64]int
 	seed    maphash.Seed
-	// resources numbers the resources that some node offers.
-	resources map[corev1.ResourceName]int
 
 	sets       map[string]*hostSet
 	topologies map[string]*topology
+	reaches    map[string]*reach
 }
 
 // nodeStartup is how long a new node may take to turn Ready.
@@ -46,11 +45,11 @@ const nodeStartup = 10 * time.Minute
 func (c *Cluster) addNodes(u Upgrade) {
 	c.fleet = fleet{
 		byName: map[string]hostID{}, kinds: map[uint64]int{}, seed: maphash.MakeSeed(),
-		resources: map[corev1.ResourceName]int{}, sets: map[string]*hostSet{}, topologies: map[string]*topology{},
+		sets: map[string]*hostSet{}, topologies: map[string]*topology{}, reaches: map[string]*reach{},
 	}
-	for _, n := range c.snap.Nodes {
+	for _, n := range c.Snap.Nodes {
 		node := *n.Node
-		joining := u.Done[n.Name] && c.snap.Taken.Sub(n.CreationTimestamp.Time) < nodeStartup
+		joining := u.Done[n.Name] && c.Snap.Taken.Sub(n.CreationTimestamp.Time) < nodeStartup
 		node.Spec.Taints = slices.DeleteFunc(slices.Clone(n.Spec.Taints), func(t corev1.Taint) bool {
 			return t.Key == corev1.TaintNodeUnschedulable || joining && transient(t)
 		})
@@ -82,9 +81,6 @@ func (f *fleet) addHost(n *corev1.Node) hostID {
 		f.samples = append(f.samples, id)
 	}
 	size := n.Status.Allocatable
-	for name := range size {
-		number(f.resources, name)
-	}
 	f.hosts = append(f.hosts, host{node: n, kind: kind, share: [2]float32{
 		1 / float32(max(size.Cpu().MilliValue(), 1)), 1 / float32(max(size.Memory().Value(), 1)),
 	}})
@@ -139,7 +135,6 @@ func (f *fleet) hostsWhere(byName bool, admits func(hostID) bool) *hostSet {
 
 // topology numbers the values of one node label.
 type topology struct {
-	key string
 	// domain is by host, and is -1 for a host without the label.
 	domain  []int32
 	domains int
@@ -147,7 +142,7 @@ type topology struct {
 
 func (f *fleet) topology(key string) *topology {
 	return cached(f.topologies, key, func() *topology {
-		t, values := &topology{key: key, domain: make([]int32, len(f.hosts))}, map[string]int{}
+		t, values := &topology{domain: make([]int32, len(f.hosts))}, map[string]int{}
 		for h, host := range f.hosts {
 			t.domain[h] = -1
 			if value, set := host.node.Labels[key]; set {

@@ -13,11 +13,11 @@ import (
 
 // applyDefaults gives a spec today's LimitRange defaults in place of those that the pod
 // got, and reports whether they differ.
-func (c *Cluster) applyDefaults(p *pod, spec *corev1.PodSpec) (changed bool) {
-	spec.InitContainers, spec.Containers = slices.Clone(spec.InitContainers), slices.Clone(spec.Containers)
-	for container := range containers(spec) {
-		had, now := container.Resources, &container.Resources
-		now.Limits, now.Requests = maps.Clone(had.Limits), maps.Clone(had.Requests)
+func (c *Census) applyDefaults(p *pod, spec *corev1.PodSpec) (changed bool) {
+	before := slices.Collect(containers(spec))
+	detachResources(spec)
+	for i, container := range slices.Collect(containers(spec)) {
+		had, now := before[i].Resources, &container.Resources
 		if t := p.owner.Template; t != nil {
 			for written := range containers(&t.Spec) {
 				if w := written.Resources; written.Name == container.Name {
@@ -29,7 +29,7 @@ func (c *Cluster) applyDefaults(p *pod, spec *corev1.PodSpec) (changed bool) {
 			}
 		}
 		c.fillDefaults(p.Namespace, now)
-		if len(c.snap.Mutators) > 0 { // What neither template nor range explains may be a webhook's.
+		if len(c.Snap.Mutators) > 0 { // What neither template nor range explains may be a webhook's.
 			fill(&now.Limits, had.Limits)
 			fill(&now.Requests, had.Requests)
 		}
@@ -38,7 +38,7 @@ func (c *Cluster) applyDefaults(p *pod, spec *corev1.PodSpec) (changed bool) {
 	return changed
 }
 
-func (c *Cluster) fillDefaults(namespace string, r *corev1.ResourceRequirements) {
+func (c *Census) fillDefaults(namespace string, r *corev1.ResourceRequirements) {
 	for _, lr := range c.ranges[namespace] {
 		for _, item := range lr.Spec.Limits {
 			if item.Type == corev1.LimitTypeContainer {
@@ -66,7 +66,7 @@ func fill(list *corev1.ResourceList, defaults corev1.ResourceList) {
 	}
 }
 
-func (c *Cluster) outOfRange(namespace string, spec *corev1.PodSpec) *Wait {
+func (c *Census) outOfRange(namespace string, spec *corev1.PodSpec) *Wait {
 	for _, lr := range c.ranges[namespace] {
 		for _, item := range lr.Spec.Limits {
 			var subjects []corev1.ResourceRequirements
@@ -76,7 +76,8 @@ func (c *Cluster) outOfRange(namespace string, spec *corev1.PodSpec) *Wait {
 					subjects = append(subjects, container.Resources)
 				}
 			case corev1.LimitTypePod:
-				subjects = append(subjects, corev1.ResourceRequirements{Requests: requestsOf(spec), Limits: limitsOf(spec)})
+				size := snapshot.SizeOf(spec)
+				subjects = append(subjects, corev1.ResourceRequirements{Requests: size.Requests, Limits: size.Limits})
 			}
 			for _, s := range subjects {
 				if bound := breaks(item, s); bound != "" {

@@ -78,7 +78,7 @@ func (r *run) clear(id podID, next *recipe, h hostID) clearance {
 		r.occupy(h, r.costNow(other), 1)
 	}
 	fits := func() bool {
-		r.survey(id, next)
+		r.survey(next)
 		rule, _ := r.misfit(id, next, h)
 		return rule == Fits
 	}

@@ -2,7 +2,6 @@ package forecast
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/sluice/sluice/internal/snapshot"
 )
@@ -77,41 +76,6 @@ func (c *Cluster) FitsNew(p *snapshot.Pod, like *snapshot.Node) Rule {
 		}
 	}
 	return Fits
-}
-
-// Defaults returns a copy of a template's spec as admission would fill it in.
-func (c *Cluster) Defaults(namespace string, template *corev1.PodSpec) *corev1.PodSpec {
-	spec := template.DeepCopy()
-	for container := range containers(spec) {
-		fill(&container.Resources.Requests, container.Resources.Limits)
-		c.fillDefaults(namespace, &container.Resources)
-	}
-	return spec
-}
-
-// Charge returns what a pod of this spec takes from a quota, keyed as in its spec.hard
-// and empty if it is out of scope, and the ceilings for which the pod sets no value.
-func (c *Cluster) Charge(q *corev1.ResourceQuota, spec *corev1.PodSpec) (charge corev1.ResourceList, unset []corev1.ResourceName) {
-	charge = corev1.ResourceList{}
-	for _, a := range c.chargesOf(q.Namespace, spec, requestsOf(spec)) {
-		if m := c.meters[a.index]; m.quota == q {
-			charge[m.name] = m.quantity(a.n)
-		}
-	}
-	for _, i := range c.metered[q.Namespace] {
-		if m := c.meters[i]; m.quota == q && m.unsetIn(spec) {
-			unset = append(unset, m.name)
-		}
-	}
-	return charge, unset
-}
-
-func requestsOf(spec *corev1.PodSpec) corev1.ResourceList {
-	return resourcehelper.PodRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
-}
-
-func limitsOf(spec *corev1.PodSpec) corev1.ResourceList {
-	return resourcehelper.PodLimits(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
 }
 
 func (c *Cluster) idle() *run {

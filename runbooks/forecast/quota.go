@@ -42,8 +42,8 @@ func (m meter) unsetIn(spec *corev1.PodSpec) bool {
 	return false
 }
 
-func (c *Cluster) addMeters() {
-	for _, q := range c.snap.Quotas {
+func (c *Census) addMeters() {
+	for _, q := range c.Snap.Quotas {
 		for _, name := range slices.Sorted(maps.Keys(q.Spec.Hard)) {
 			of, limits := strings.CutPrefix(string(name), "limits.")
 			of = strings.TrimPrefix(strings.TrimPrefix(of, "requests."), "count/")
@@ -53,21 +53,17 @@ func (c *Cluster) addMeters() {
 	}
 }
 
-func (c *Cluster) chargesOf(namespace string, spec *corev1.PodSpec, requests corev1.ResourceList) (charges []amount) {
-	var limits corev1.ResourceList
+func (c *Census) chargesOf(namespace string, spec *corev1.PodSpec, size *snapshot.Size) (charges []amount) {
 	for _, i := range c.metered[namespace] {
 		m := c.meters[i]
-		n := units(m.of, requests[m.of])
+		n := units(m.of, size.Requests[m.of])
 		switch {
 		case !inScope(m.quota, spec):
 			continue
 		case m.of == corev1.ResourcePods:
 			n = 1
 		case m.limits:
-			if limits == nil {
-				limits = limitsOf(spec)
-			}
-			n = units(m.of, limits[m.of])
+			n = units(m.of, size.Limits[m.of])
 		}
 		if n > 0 {
 			charges = append(charges, amount{m.name, i, n})
@@ -76,7 +72,7 @@ func (c *Cluster) chargesOf(namespace string, spec *corev1.PodSpec, requests cor
 	return charges
 }
 
-func (c *Cluster) unspecified(namespace string, spec *corev1.PodSpec) *Wait {
+func (c *Census) unspecified(namespace string, spec *corev1.PodSpec) *Wait {
 	for _, i := range c.metered[namespace] {
 		if m := c.meters[i]; m.unsetIn(spec) {
 			return &Wait{Obstacle: Unspecified, Object: snapshot.RefOf(model.KindQuota, m.quota), Detail: string(m.name)}

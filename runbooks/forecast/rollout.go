@@ -35,7 +35,7 @@ type rollout struct {
 
 func (c *Cluster) planRollout(u Upgrade) {
 	c.rollout = rollout{reimaged: map[hostID]hostID{}, pattern: map[hostID]hostID{}, maxSurge: u.Surge, maxUnavailable: u.Unavailable}
-	nodes := c.snap.Pool(u.Pool.Name)
+	nodes := c.Snap.Pool(u.Pool.Name)
 	if u.Pool.Name == "" || len(nodes) == 0 {
 		return
 	}
@@ -191,7 +191,7 @@ func (img image) node(like *snapshot.Node, name, zone string) *corev1.Node {
 // Draining lists the snapshot's nodes that the upgrade has yet to drain.
 func (c *Cluster) Draining() (nodes []*snapshot.Node) {
 	for _, h := range slices.Concat(c.old, c.surged) {
-		nodes = append(nodes, c.snap.Nodes[h])
+		nodes = append(nodes, c.Snap.Nodes[h])
 	}
 	return nodes
 }

@@ -57,7 +57,7 @@ func (c *Cluster) newRun(result *Result, edits Edits, seed uint64) *run {
 		}
 		r.ceilings[i] = units(m.of, ceiling)
 	}
-	for _, w := range c.snap.Workloads {
+	for _, w := range c.Snap.Workloads {
 		replicas, edited := edits.Replicas[w]
 		if !edited {
 			continue

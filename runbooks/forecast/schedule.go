@@ -8,9 +8,8 @@ import (
 
 // scheduler is a run's working memory for placing pods.
 type scheduler struct {
-	// tallies holds the survey for the pod being placed, and its first hard are rules.
+	// tallies holds the survey for the pod being placed: one for each hard term, then one to spare.
 	tallies []tally
-	hard    int
 	// fresh lists the hosts that joined last, which are the emptiest.
 	fresh []hostID
 	// cursors says where the last search of each set ended.
@@ -64,7 +63,7 @@ func (r *run) choose(id podID) clearance {
 	if rep.barred || rep.cramped && int(rep.tried) == len(r.opened) {
 		return clearance{host: nowhere}
 	}
-	peers := r.survey(id, next)
+	peers := r.survey(next)
 	// After a failure only a host that has gained room can help, unless peers have moved.
 	hosts, retry := next.allowed.hosts, rep.tried >= 0 && rep.peers == peers
 	if retry {
@@ -130,7 +129,7 @@ func (r *run) misfit(id podID, next *recipe, h hostID) (Rule, string) {
 	if lack := r.lacks(h, k); lack != "" {
 		return Resources, string(lack)
 	}
-	for i := range r.hard {
+	for i := range next.hard {
 		if t := &r.tallies[i]; !t.admits(t.domain[h]) {
 			return t.rule, t.key
 		}

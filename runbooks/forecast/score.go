@@ -20,9 +20,10 @@ func (r *run) best(next *recipe) hostID {
 		// Least allocated plus balanced allocation comes to this.
 		r.scores = append(r.scores, score{room: 200 - 100*larger(cpu, memory), liked: next.liked[host.kind], disliked: next.disliked[host.kind]})
 	}
-	for _, soft := range next.soft {
-		r.count(r.hard, soft)
-		t, weight := &r.tallies[r.hard], logs[min(len(r.candidates), soft.domains, len(logs)-1)]
+	for nth := range next.soft {
+		soft := &next.soft[nth]
+		r.count(len(next.hard), soft)
+		t, weight := &r.tallies[len(next.hard)], logs[min(len(r.candidates), soft.domains, len(logs)-1)]
 		for i, h := range r.candidates {
 			switch d := soft.domain[h]; {
 			case d < 0:

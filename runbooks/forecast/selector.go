@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,15 +13,11 @@ import (
 
 // selections caches what selectors select.
 type selections struct {
+	mu     sync.Mutex
 	groups map[string]*group
 	// labeled is by namespace and key, then by value. mounts is by namespace, then claim.
-	labeled map[[2]string]map[string][]podID
+	labeled map[[2]string]map[string][]*breed
 	mounts  map[string]map[string][]podID
-	reaches map[string]*reach
-}
-
-func newSelections() selections {
-	return selections{map[string]*group{}, map[[2]string]map[string][]podID{}, map[string]map[string][]podID{}, map[string]*reach{}}
 }
 
 // group is the pods that a selector matches, in order.
@@ -32,30 +29,30 @@ func (g *group) has(id podID) bool {
 }
 
 // selected returns the pods that a selector matches in one namespace.
-func (c *Cluster) selected(namespace string, s *metav1.LabelSelector) *group {
+func (c *Census) selected(namespace string, s *metav1.LabelSelector) *group {
 	if s == nil {
 		return &group{}
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return cached(c.groups, namespace+"/"+keyOf(s), func() *group { return &group{c.search(namespace, s)} })
 }
 
 // search looks only at the pods with the rarest label that the selector needs.
-func (c *Cluster) search(namespace string, s *metav1.LabelSelector) (found []podID) {
-	span := c.namespaces[namespace]
-	var few []podID
-	narrowed := false
+func (c *Census) search(namespace string, s *metav1.LabelSelector) (found []podID) {
+	few := c.breedsIn(namespace)
 	narrow := func(key, value string) {
-		ids := cached(c.labeled, [2]string{namespace, key}, func() map[string][]podID {
-			index := map[string][]podID{}
-			for id := span[0]; id < span[1]; id++ {
-				if value, set := c.pods[id].Labels[key]; set {
-					index[value] = append(index[value], id)
+		having := cached(c.labeled, [2]string{namespace, key}, func() map[string][]*breed {
+			index := map[string][]*breed{}
+			for _, b := range c.breedsIn(namespace) {
+				if value, set := c.pods[b.first].Labels[key]; set {
+					index[value] = append(index[value], b)
 				}
 			}
 			return index
 		})[value]
-		if !narrowed || len(ids) < len(few) {
-			few, narrowed = ids, true
+		if len(having) < len(few) {
+			few = having
 		}
 	}
 	for key, value := range s.MatchLabels {
@@ -66,26 +63,22 @@ func (c *Cluster) search(namespace string, s *metav1.LabelSelector) (found []pod
 			narrow(e.Key, e.Values[0])
 		}
 	}
-	if narrowed && (len(few) == 0 || len(s.MatchLabels)+len(s.MatchExpressions) == 1) {
-		return few
-	}
-	for id := span[0]; id < span[1] && !narrowed; id++ {
-		few = append(few, id)
-	}
 	selector := snapshot.Matcher(s)
-	for _, id := range few {
-		if selector.Matches(labels.Set(c.pods[id].Labels)) {
-			found = append(found, id)
+	for _, b := range few {
+		if selector.Matches(labels.Set(c.pods[b.first].Labels)) {
+			found = b.appendTo(found)
 		}
 	}
 	return found
 }
 
 // affine returns the pods that an affinity term selects, which may be in other namespaces.
-func (c *Cluster) affine(namespace string, t *corev1.PodAffinityTerm) *group {
+func (c *Census) affine(namespace string, t *corev1.PodAffinityTerm) *group {
 	if t.LabelSelector == nil || len(t.Namespaces) == 0 && t.NamespaceSelector == nil {
 		return c.selected(namespace, t.LabelSelector)
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return cached(c.groups, "/"+keyOf(t), func() *group {
 		g, namespaces := &group{}, snapshot.Matcher(t.NamespaceSelector)
 		for name := range c.namespaces {
@@ -98,8 +91,8 @@ func (c *Cluster) affine(namespace string, t *corev1.PodAffinityTerm) *group {
 	})
 }
 
-func (c *Cluster) namespaceLabels(name string) labels.Set {
-	if ns := find(c.snap.Namespaces, "", name); ns != nil && ns.Labels != nil {
+func (c *Census) namespaceLabels(name string) labels.Set {
+	if ns := find(c.Snap.Namespaces, "", name); ns != nil && ns.Labels != nil {
 		return ns.Labels
 	}
 	return labels.Set{corev1.LabelMetadataName: name}

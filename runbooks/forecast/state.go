@@ -82,7 +82,7 @@ func (c *Cluster) present() state {
 			s.free[i][h] = units(name, host.node.Status.Allocatable[name])
 		}
 	}
-	for h, node := range c.snap.Nodes {
+	for h, node := range c.Snap.Nodes {
 		s.up[h], s.cordoned[h], s.on[h] = true, node.Cordoned(), make([]podID, 0, len(node.Pods))
 	}
 	for i, b := range c.budgets {
@@ -91,7 +91,7 @@ func (c *Cluster) present() state {
 	for id := range c.pods {
 		s.seat(podID(id))
 	}
-	for _, w := range c.snap.Workloads {
+	for _, w := range c.Snap.Workloads {
 		if o := c.owners[w]; o != nil && w.Replicas != nil && o.live < int(*w.Replicas) {
 			s.grow(o, int(*w.Replicas))
 		}

@@ -4,7 +4,7 @@ import "slices"
 
 // tally counts a term's pods by domain.
 type tally struct {
-	*term
+	*placed
 	count []int32
 	// occupied lists the domains whose count is above zero.
 	occupied []int32
@@ -25,19 +25,15 @@ func (t *tally) admits(domain int32) bool {
 }
 
 // survey counts the pods that a replica's hard rules are about, and returns a digest.
-func (r *run) survey(id podID, next *recipe) (digest uint32) {
-	r.hard = 0
-	for _, terms := range [2][]*term{next.hard, r.podOf(id).averse} {
-		for _, t := range terms {
-			digest = digest*31 + r.count(r.hard, t)
-			r.hard++
-		}
+func (r *run) survey(next *recipe) (digest uint32) {
+	for i := range next.hard {
+		digest = digest*31 + r.count(i, &next.hard[i])
 	}
 	return digest
 }
 
 // count fills the nth tally.
-func (r *run) count(nth int, of *term) (digest uint32) {
+func (r *run) count(nth int, of *placed) (digest uint32) {
 	if nth == len(r.tallies) {
 		r.tallies = append(r.tallies, tally{count: make([]int32, len(r.hosts))})
 	}
@@ -45,7 +41,7 @@ func (r *run) count(nth int, of *term) (digest uint32) {
 	for _, d := range t.occupied {
 		t.count[d] = 0
 	}
-	t.term, t.occupied = of, t.occupied[:0]
+	t.placed, t.occupied = of, t.occupied[:0]
 	for id := range r.each(of.pods) {
 		rep := &r.replicas[id]
 		if rep.phase < starting || rep.host == nowhere || of.scope != nil && !r.counts(of, rep.host) {
@@ -65,7 +61,7 @@ func (r *run) count(nth int, of *term) (digest uint32) {
 	return digest
 }
 
-func (r *run) counts(t *term, h hostID) bool {
+func (r *run) counts(t *placed, h hostID) bool {
 	return t.scope.has[h] && r.up[h] && (!t.skipsCordoned || !r.cordoned[h])
 }
 
@@ -77,7 +73,7 @@ func (r *run) least(t *tally) int32 {
 	for _, hosts := range t.scope.by(t.topology) {
 		if n := t.count[t.domain[hosts[0]]]; n > 0 {
 			least = min(least, n)
-		} else if slices.ContainsFunc(hosts, func(h hostID) bool { return r.counts(t.term, h) }) {
+		} else if slices.ContainsFunc(hosts, func(h hostID) bool { return r.counts(t.placed, h) }) {
 			return 0
 		}
 	}

@@ -51,8 +51,8 @@ func find[T metav1.Object](sorted []T, namespace, name string) (found T) {
 }
 
 // volumesOf returns where the pod's volumes can be attached, and those that it shares.
-func (c *Cluster) volumesOf(p *pod, spec *corev1.PodSpec) (places []*corev1.NodeSelector, shared []disk) {
-	for _, claim := range Claims(c.snap, p.Namespace, spec) {
+func (c *Census) volumesOf(p *pod, spec *corev1.PodSpec) (places []*corev1.NodeSelector, shared []disk) {
+	for _, claim := range Claims(c.Snap, p.Namespace, spec) {
 		if claim == nil {
 			continue
 		}
@@ -61,7 +61,7 @@ func (c *Cluster) volumesOf(p *pod, spec *corev1.PodSpec) (places []*corev1.Node
 		}
 		if claim.DeletionTimestamp != nil && p.owner.Ref.Kind != model.KindStatefulSet { // Only a StatefulSet makes another.
 			places = append(places, &corev1.NodeSelector{})
-		} else if place := placeOf(VolumeOf(c.snap, claim)); place != nil {
+		} else if place := placeOf(VolumeOf(c.Snap, claim)); place != nil {
 			places = append(places, place)
 		}
 	}
@@ -86,11 +86,13 @@ func placeOf(pv *corev1.PersistentVolume) *corev1.NodeSelector {
 }
 
 // usersOf lists the pods that mount a claim.
-func (c *Cluster) usersOf(claim *corev1.PersistentVolumeClaim) []podID {
+func (c *Census) usersOf(claim *corev1.PersistentVolumeClaim) []podID {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return cached(c.mounts, claim.Namespace, func() map[string][]podID {
 		users, span := map[string][]podID{}, c.namespaces[claim.Namespace]
 		for id := span[0]; id < span[1]; id++ {
-			for name := range Claims(c.snap, claim.Namespace, &c.pods[id].Shape.Spec) {
+			for name := range Claims(c.Snap, claim.Namespace, &c.pods[id].Shape.Spec) {
 				users[name] = append(users[name], id)
 			}
 		}

@@ -55,7 +55,7 @@ func (r *run) explain(id podID) *Wait {
 
 func (r *run) misfits(id podID) []Misfit {
 	next, counts := r.recipeOf(id), map[Misfit]int{}
-	r.survey(id, next)
+	r.survey(next)
 	var last Misfit // Neighbours mostly fail alike, so the map is touched once for each stretch.
 	stretch := 0
 	for h := range hostID(len(r.hosts)) {

@@ -31,13 +31,13 @@ type hook struct {
 	backends []podID
 }
 
-func (c *Cluster) addHooks() {
-	for _, config := range c.snap.Validators {
+func (c *Census) addHooks() {
+	for _, config := range c.Snap.Validators {
 		for _, w := range config.Webhooks {
 			c.addHook(snapshot.RefOf("ValidatingWebhookConfiguration", config), w)
 		}
 	}
-	for _, config := range c.snap.Mutators {
+	for _, config := range c.Snap.Mutators {
 		for _, w := range config.Webhooks {
 			c.addHook(snapshot.RefOf("MutatingWebhookConfiguration", config), admissionv1.ValidatingWebhook{
 				Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy,
@@ -47,7 +47,7 @@ func (c *Cluster) addHooks() {
 	}
 }
 
-func (c *Cluster) addHook(config model.Ref, w admissionv1.ValidatingWebhook) {
+func (c *Census) addHook(config model.Ref, w admissionv1.ValidatingWebhook) {
 	h := &hook{config: config, name: w.Name, namespaces: labels.Everything(), objects: labels.Everything()}
 	for _, rule := range w.Rules {
 		if containsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) && containsAny(rule.APIGroups, "", "*") {
@@ -66,9 +66,9 @@ func (c *Cluster) addHook(config model.Ref, w admissionv1.ValidatingWebhook) {
 	}
 	// Match conditions are CEL, and usually exempt the hook's own pods, so such a hook is taken to answer.
 	if ref := w.ClientConfig.Service; ref != nil && len(w.MatchConditions) == 0 && (w.FailurePolicy == nil || *w.FailurePolicy == admissionv1.Fail) {
-		switch service := find(c.snap.Services, ref.Namespace, ref.Name); {
+		switch service := find(c.Snap.Services, ref.Namespace, ref.Name); {
 		case service == nil:
-			h.vital = !slices.Contains(c.snap.Absent, "Service")
+			h.vital = !slices.Contains(c.Snap.Absent, "Service")
 		case len(service.Spec.Selector) > 0:
 			h.vital, h.backends = true, c.selected(ref.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector}).pods
 		}
@@ -80,7 +80,7 @@ func containsAny[T comparable](list []T, wanted ...T) bool {
 	return slices.ContainsFunc(list, func(v T) bool { return slices.Contains(wanted, v) })
 }
 
-func (c *Cluster) hooksFor(p *snapshot.Pod, call request) (hooks []*hook) {
+func (c *Census) hooksFor(p *snapshot.Pod, call request) (hooks []*hook) {
 	for _, h := range c.hooks {
 		object := labels.Set(p.Labels)
 		if call == eviction { // The object is the Eviction, which has no labels.
@@ -95,7 +95,7 @@ func (c *Cluster) hooksFor(p *snapshot.Pod, call request) (hooks []*hook) {
 
 // Guards names the webhook configurations that see this pod's eviction but not new pods.
 // Unlike a general policy engine, such a hook is there to refuse some evictions.
-func (c *Cluster) Guards(p *snapshot.Pod) (configs []model.Ref) {
+func (c *Census) Guards(p *snapshot.Pod) (configs []model.Ref) {
 	for _, h := range c.hooksFor(p, eviction) {
 		if !h.sees[creation] {
 			configs = append(configs, h.config)
