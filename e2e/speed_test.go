@@ -5,7 +5,6 @@ package e2e
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,17 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice/sluice/internal/config"
-	"github.com/sluice/sluice/internal/demo"
-	"github.com/sluice/sluice/internal/sandbox"
 	"github.com/sluice/sluice/internal/sandbox/bulk"
 	"github.com/sluice/sluice/internal/sandbox/controlplane"
-	"github.com/sluice/sluice/internal/sandbox/fakeazure"
 	"github.com/sluice/sluice/internal/sandbox/kube"
 	"github.com/sluice/sluice/internal/snapshot"
 )
-
-const oneWorkload = "team-000/service-0001"
 
 var benchSeed = flag.Uint64("bench.seed", 2, "the seed of the benchmarks' clusters")
 
@@ -108,7 +101,9 @@ func BenchmarkTerminalLive(b *testing.B) {
 		b.ReportMetric(check/raw, "check/download")
 		b.ReportMetric(memory, "check-MB")
 		doctor, _ := cost(b, sluice, "doctor", config)
-		why, _ := cost(b, sluice, "why", config, oneWorkload)
+		pools, _ := cost(b, sluice, "check", config)
+		why, _ := cost(b, sluice, "why", config, bulk.Sound)
+		b.ReportMetric(pools/check, "all-pools/check")
 		b.ReportMetric(doctor/check, "doctor/check")
 		b.ReportMetric(why/raw, "why/download")
 	})
@@ -130,40 +125,6 @@ func BenchmarkKubectl(b *testing.B) {
 	b.ReportMetric(time.Since(began).Seconds()/check, "drain-2-nodes/check")
 }
 
-// BenchmarkSlackWatching times verbs from the keystroke to the reply, on a cluster
-// that the bot is watching for an open run.
-func BenchmarkSlackWatching(b *testing.B) {
-	const name = "aks-bulk"
-	eachSize(b, func(b *testing.B, c bulk.Cluster) {
-		plane, bot := loaded(b, c), newProcess(b)
-		download(b, plane)
-		raw := download(b, plane)
-		setUp := func(s *demo.Stage) {
-			s.Config.Azure.Poll = config.Duration{}
-			s.AddCluster(&fakeazure.Cluster{
-				Name: name, Kube: plane.Client, Versions: []string{sandbox.From, sandbox.To}, Pools: []*fakeazure.Pool{sandbox.NewPool(bulk.Pool, "user", 0)},
-			})
-			s.Azure.With(name, bulk.Pool, func(p *fakeazure.Pool) { p.Count = c.Nodes / bulk.Pools })
-		}
-		play := func(s *demo.Stage) {
-			s.Says(s.Type(sandbox.OnCall, fmt.Sprintf("upgrade %s %s %s", name, bulk.Pool, sandbox.To)), "Opened")
-			s.Await("drain of")
-			for _, typed := range []string{"check " + name + " " + bulk.Pool, "why " + name + " " + oneWorkload, "doctor " + name, "status", "audit"} {
-				verb, _, _ := strings.Cut(typed, " ")
-				seconds := median(func() {
-					// Real clusters never stand still, so no answer may be reused.
-					s.Must(plane.Patch(b.Context(), kube.Namespaces.Path("", "team-000"), fmt.Sprintf(`{"metadata":{"labels":{"tick":"%d"}}}`, time.Now().UnixNano())))
-					s.Type(sandbox.OnCall, typed)
-				})
-				b.ReportMetric(seconds/raw, verb+"/download")
-			}
-			b.ReportMetric(raw, "download-s")
-			b.ReportMetric(bot.megabytes(s), "bot-MB")
-		}
-		noError(b, demo.Play(b.Context(), demo.Scenario{Setup: setUp, Play: play}, demo.Options{Serve: bot.serve}))
-	})
-}
-
 func BenchmarkTerminalDump(b *testing.B) {
 	sluice := binary(b)
 	eachSize(b, func(b *testing.B, c bulk.Cluster) {
@@ -174,6 +135,10 @@ func BenchmarkTerminalDump(b *testing.B) {
 		noError(b, errors.Join(err, dump.Close()))
 		jq, _ := cost(b, "jq", "length", dump.Name())
 		check, memory := cost(b, sluice, "check", "--from", dump.Name(), "--pool", bulk.Pool)
+		doctor, _ := cost(b, sluice, "doctor", "--from", dump.Name())
+		why, _ := cost(b, sluice, "why", "--from", dump.Name(), bulk.Blocked)
+		b.ReportMetric(doctor/check, "doctor/check")
+		b.ReportMetric(why/check, "why/check")
 		b.ReportMetric(float64(info.Size())/1e6, "dump-MB")
 		b.ReportMetric(check, "check-s")
 		b.ReportMetric(check/jq, "check/jq")

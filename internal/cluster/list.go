@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,8 +18,11 @@ import (
 )
 
 const (
-	pageSize    = "2000"
-	pageTimeout = time.Minute
+	// etcd counts all that is left of a list for each page, so a long list gets
+	// larger pages rather than more of them.
+	minPage, maxPage = 2_000, 10_000
+	fewPages         = 15
+	pageTimeout      = time.Minute
 )
 
 // Read lists every kind once, side by side.
@@ -50,9 +54,13 @@ func (c *Client) list(ctx context.Context, kind snapshot.Kind, namespace string,
 	var pages []*[]snapshot.Item
 	var at metav1.ListMeta
 	var err error
+	size := int64(minPage)
 	for more := true; more && err == nil; more = at.Continue != "" {
+		if at.RemainingItemCount != nil {
+			size = min(max(size, *at.RemainingItemCount/fewPages), maxPage)
+		}
 		result := c.rest.Get().AbsPath(collection(kind, namespace)).Timeout(pageTimeout).
-			Param("fieldSelector", kind.Fields).Param("limit", pageSize).Param("continue", at.Continue).Do(ctx)
+			Param("fieldSelector", kind.Fields).Param("limit", strconv.FormatInt(size, 10)).Param("continue", at.Continue).Do(ctx)
 		var decode func() ([]snapshot.Item, error)
 		if at, decode, err = open(result, kind, trimmer); err == nil {
 			items := new([]snapshot.Item)

@@ -95,15 +95,8 @@ func replaceable(snap *snapshot.Snapshot, b *snapshot.Budget, fix model.Fix) err
 	if !fix.ByName {
 		return nil
 	}
-	tried := map[*snapshot.Shape]bool{}
-	for _, pod := range snapshot.Healthy(b.Pods) {
-		if tried[pod.Shape] {
-			continue
-		}
-		tried[pod.Shape] = true
-		if found, trouble := diagnose.Replacement(snap, pod); trouble {
-			return model.Refuse("An evicted pod under budget %s would not come back cleanly. %s %s", b.Ref().Path(), found.Summary, found.Do)
-		}
+	if found, trouble := diagnose.Replacement(snap, snapshot.Healthy(b.Pods)...); trouble {
+		return model.Refuse("An evicted pod under budget %s would not come back cleanly. %s %s", b.Ref().Path(), found.Summary, found.Do)
 	}
 	return nil
 }

@@ -36,13 +36,22 @@ func Standing(census *forecast.Census, pods ...*snapshot.Pod) (found []Obstructi
 	return found
 }
 
-// Replacement says what would go wrong, if anything, were this pod's node cordoned and
-// the pod evicted now. A pod that has no node is only scheduled.
-func Replacement(snap *snapshot.Snapshot, p *snapshot.Pod) (f model.Finding, trouble bool) {
+// Replacement says what would go wrong, if anything, were one of these pods evicted now
+// and its node cordoned. A pod that has no node is only scheduled.
+func Replacement(snap *snapshot.Snapshot, pods ...*snapshot.Pod) (f model.Finding, trouble bool) {
+	e := newExam(forecast.Take(snap), Upgrade{})
+	for _, p := range firstOfEach(pods) {
+		if f, trouble = e.replacement(p); trouble {
+			break
+		}
+	}
+	return f, trouble
+}
+
+func (e *exam) replacement(p *snapshot.Pod) (f model.Finding, trouble bool) {
 	if p.Controller == nil && p.Node != "" {
 		return unmanaged(p, model.Outage), true
 	}
-	e := newExam(forecast.Take(snap), Upgrade{})
 	switch wait, victims := e.cluster.Replace(p); {
 	case wait != nil:
 		f = e.waiting(wait)

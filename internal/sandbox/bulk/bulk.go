@@ -24,6 +24,15 @@ const (
 	Pool  = "userpool01"
 )
 
+// PoolName names the nth pool, from 0.
+func PoolName(nth int) string { return fmt.Sprintf("userpool%02d", nth+1) }
+
+// Every cluster has these two Deployments. The first one's budget allows no disruption.
+const (
+	Blocked = "team-000/service-0000"
+	Sound   = "team-000/service-0001"
+)
+
 const podsPerNode = 30
 
 // Object is any API object.
@@ -91,7 +100,7 @@ func (c Cluster) Objects() iter.Seq2[kube.Resource, Object] {
 				g.namespace(namespace)
 			}
 			name, replicas := fmt.Sprintf("service-%04d", i), min(2+g.IntN(17), c.Nodes-1, c.Nodes*podsPerNode-g.placed)
-			if c.Style == Mixed {
+			if c.Style == Mixed && i > 1 {
 				g.anything(namespace, name, replicas)
 			} else {
 				g.workload(g.deployment(namespace, name, replicas), nil)
@@ -122,7 +131,7 @@ func (g *generator) namespace(name string) {
 
 func (g *generator) node(i int) {
 	n := upgrader.Pool{
-		Name: fmt.Sprintf("userpool%02d", i%Pools+1), Mode: "user", Version: "1.33.4", Image: "AKSUbuntu-2204gen2containerd-202607.09.0",
+		Name: PoolName(i % Pools), Mode: "user", Version: "1.33.4", Image: "AKSUbuntu-2204gen2containerd-202607.09.0",
 		Zones: []string{fmt.Sprint("westeurope-", i%3+1)},
 	}.Node(i / Pools)
 	n.Status.Allocatable = resources("cpu", "16", "memory", "64Gi", "pods", "110")

@@ -56,7 +56,7 @@ func (g *generator) anything(namespace, name string, replicas int) {
 	}
 	d := g.deployment(namespace, name, replicas)
 	if g.IntN(2) == 0 && replicas < g.Nodes/Pools {
-		d.Spec.Template.Spec.NodeSelector = map[string]string{upgrader.LabelPool: g.nodes[g.IntN(Pools)].Labels[upgrader.LabelPool]}
+		d.Spec.Template.Spec.NodeSelector = map[string]string{upgrader.LabelPool: PoolName(g.IntN(Pools))}
 	}
 	g.service(d)
 	switch draw := g.IntN(100); {

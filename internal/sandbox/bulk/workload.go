@@ -59,10 +59,11 @@ func (g *generator) workload(d *appsv1.Deployment, ail func(*corev1.Pod)) {
 
 func (g *generator) budget(namespace, name string, replicas, healthy int32) {
 	budget, allowed := kube.MaxUnavailable(namespace, name, "1"), int32(1)
-	switch g.IntN(100) {
-	case 0:
+	switch draw, path := g.IntN(100), namespace+"/"+name; {
+	case path == Sound:
+	case path == Blocked || draw == 0:
 		budget, allowed = kube.MinAvailable(namespace, name, "100%"), 0
-	case 1:
+	case draw == 1:
 		budget, allowed = kube.MinAvailable(namespace, name, fmt.Sprint(replicas)), 0
 	}
 	budget.Status = policyv1.PodDisruptionBudgetStatus{

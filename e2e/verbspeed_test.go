@@ -1,0 +1,155 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/internal/config"
+	"github.com/sluice/sluice/internal/demo"
+	"github.com/sluice/sluice/internal/sandbox"
+	"github.com/sluice/sluice/internal/sandbox/bulk"
+	"github.com/sluice/sluice/internal/sandbox/controlplane"
+	"github.com/sluice/sluice/internal/sandbox/fakeazure"
+	"github.com/sluice/sluice/internal/sandbox/kube"
+)
+
+const bulkName = "aks-bulk"
+
+// BenchmarkVerbs times every verb of a running bot, from the keystroke to the reply or,
+// where the verb starts work, to the message that it is done.
+func BenchmarkVerbs(b *testing.B) {
+	eachSize(b, func(b *testing.B, c bulk.Cluster) {
+		w := stopwatch{plane: loaded(b, c), bot: newProcess(b), laps: map[string][]float64{}}
+		download(b, w.plane)
+		raw := download(b, w.plane)
+		setUp := func(s *demo.Stage) {
+			s.Config.Azure.Poll, s.Config.Clusters[0].Changes.MaxExtraReplicas = config.Duration{}, 20
+			cluster := &fakeazure.Cluster{Name: bulkName, Kube: w.plane.Client, Versions: []string{sandbox.From, sandbox.To}}
+			for i := range bulk.Pools {
+				cluster.Pools = append(cluster.Pools, sandbox.NewPool(bulk.PoolName(i), "user", 0))
+			}
+			s.AddCluster(cluster)
+			for i := range bulk.Pools {
+				s.Azure.With(bulkName, bulk.PoolName(i), func(p *fakeazure.Pool) { p.Count = c.Nodes / bulk.Pools })
+			}
+		}
+		play := func(s *demo.Stage) {
+			w.Stage = s
+			for range 3 {
+				w.typed("cold-check", "check "+bulkName+" "+bulk.Pool)
+			}
+			for range 3 {
+				w.night()
+			}
+			b.ReportMetric(w.peak, "bot-MB")
+		}
+		noError(b, demo.Play(b.Context(), demo.Scenario{Setup: setUp, Play: play}, demo.Options{Serve: w.bot.serve}))
+		b.ReportMetric(raw, "download-s")
+		for name, laps := range w.laps {
+			slices.Sort(laps)
+			b.ReportMetric(laps[len(laps)/2]/raw, name+"/download")
+		}
+	})
+}
+
+type stopwatch struct {
+	*demo.Stage
+	plane *controlplane.Plane
+	bot   *process
+	laps  map[string][]float64
+	peak  float64
+}
+
+var runName, changeName = regexp.MustCompile(`R-\d+`), regexp.MustCompile(`C-\d+`)
+
+// night opens a run, uses each verb while the bot watches the cluster for it, and ends it.
+func (w *stopwatch) night() {
+	var run string
+	w.lap("upgrade", func() {
+		run = w.opened(fmt.Sprintf("upgrade %s %s %s", bulkName, bulk.Pool, sandbox.To))
+	})
+	w.typed("check", "check "+bulkName+" "+bulk.Pool)
+	w.typed("check-all", "check "+bulkName)
+	w.typed("why", "why "+bulkName+" "+bulk.Sound)
+	w.typed("why-blocked", "why "+bulkName+" "+bulk.Blocked)
+	w.typed("doctor", "doctor "+bulkName)
+	w.peak = max(w.peak, w.bot.megabytes(w.Stage))
+	for _, verb := range []string{"status", "audit", "help"} {
+		w.typed(verb, verb)
+	}
+	w.typed("export", "audit export")
+	w.typed("verify", "audit verify")
+	w.inTerminal("status")
+	w.inTerminal("audit")
+	backup := filepath.Join(w.Dir, "backup")
+	w.inTerminal("backup", backup)
+	w.Must(os.Remove(backup))
+	w.change()
+	w.lap("defer", func() {
+		w.Type(sandbox.OnCall, "defer "+run)
+		w.Await(run + " closed")
+	})
+	w.typed("report", "report "+run)
+	w.lap("resume", func() { run = w.opened("resume " + run) })
+	w.lap("stop", func() {
+		w.Type(sandbox.OnCall, "stop "+run)
+		w.Await(run + " closed")
+	})
+}
+
+// opened waits for the first diagnosis of the run that a command opens.
+func (w *stopwatch) opened(command string) (run string) {
+	before := w.Slack.Messages()
+	reply := w.Type(sandbox.OnCall, command)
+	w.Says(reply, "Opened")
+	w.Until("the drain is diagnosed", func() bool {
+		diagnosis := w.Await("drain of")
+		return diagnosis.TS > before[len(before)-1].TS
+	})
+	return runName.FindString(reply)
+}
+
+func (w *stopwatch) change() {
+	reply := w.typed("change", fmt.Sprintf("change %s scale %s 19", bulkName, bulk.Sound))
+	w.Says(reply, "Asked for")
+	change := changeName.FindString(reply)
+	card := w.Request(bulk.Sound, change)
+	w.lap("approve", func() {
+		w.Approve(card)
+		w.Await("Changed ", "("+change+")")
+	})
+	w.Says(w.typed("extend", "extend "+change+" 30m"), "Asked")
+	w.Says(w.typed("keep", "keep "+change), "Asked")
+	w.lap("restore", func() {
+		w.Type(sandbox.OnCall, "restore "+change)
+		w.Await("Restored ", change)
+	})
+}
+
+func (w *stopwatch) typed(name, command string) (reply string) {
+	w.lap(name, func() { reply = w.Type(sandbox.OnCall, command) })
+	return reply
+}
+
+func (w *stopwatch) inTerminal(words ...string) {
+	w.lap("terminal-"+words[0], func() {
+		out, err := exec.Command(w.bot.path, append(words, "--data", w.DataDir)...).CombinedOutput()
+		w.Expect(err == nil, "sluice %s: %v\n%s", words[0], err, out)
+	})
+}
+
+func (w *stopwatch) lap(name string, do func()) {
+	// Real clusters never stand still, so no answer may be reused.
+	w.Must(w.plane.Patch(w.Context(), kube.Namespaces.Path("", "team-000"), fmt.Sprintf(`{"metadata":{"labels":{"tick":"%d"}}}`, time.Now().UnixNano())))
+	began := time.Now()
+	do()
+	w.laps[name] = append(w.laps[name], time.Since(began).Seconds())
+}
