@@ -68,7 +68,7 @@ type stopwatch struct {
 	peak  float64
 }
 
-var runName, changeName = regexp.MustCompile(`R-\d+`), regexp.MustCompile(`C-\d+`)
+var runName, changeName, requestName = regexp.MustCompile(`R-\d+`), regexp.MustCompile(`C-\d+`), regexp.MustCompile(`A-\d+`)
 
 // night opens a run, uses each verb while the bot watches the cluster for it, and ends it.
 func (w *stopwatch) night() {
@@ -126,7 +126,7 @@ func (w *stopwatch) change() {
 		w.Approve(card)
 		w.Await("Changed ", "("+change+")")
 	})
-	w.Says(w.typed("extend", "extend "+change+" 30m"), "Asked")
+	w.Approve(w.Request(requestName.FindString(w.typed("extend", "extend "+change+" 30m")), change))
 	w.Says(w.typed("keep", "keep "+change), "Asked")
 	w.lap("restore", func() {
 		w.Type(sandbox.OnCall, "restore "+change)
