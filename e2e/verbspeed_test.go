@@ -31,7 +31,9 @@ func BenchmarkVerbs(b *testing.B) {
 		download(b, w.plane)
 		raw := download(b, w.plane)
 		setUp := func(s *demo.Stage) {
-			s.Config.Azure.Poll, s.Config.Clusters[0].Changes.MaxExtraReplicas = config.Duration{}, 20
+			// Nobody types this fast, so at the default poll it would time Azure's rate limit.
+			s.Config.Azure.Poll = config.Duration{Duration: time.Second}
+			s.Config.Clusters[0].Changes.MaxExtraReplicas = 20
 			cluster := &fakeazure.Cluster{Name: bulkName, Kube: w.plane.Client, Versions: []string{sandbox.From, sandbox.To}}
 			for i := range bulk.Pools {
 				cluster.Pools = append(cluster.Pools, sandbox.NewPool(bulk.PoolName(i), "user", 0))
