@@ -53,13 +53,6 @@ func (p *pass) examined() []model.Pool {
 	return pools
 }
 
-func (p *pass) targetOf(ctx context.Context, pool model.Pool) (target, error) {
-	if pool.Name == p.run.Pool {
-		return p.target(), nil
-	}
-	return targetOf(ctx, p.site, pool, p.run.Scope.Version)
-}
-
 // outlook reads Azure only if the Capacity step has not.
 func (p *pass) outlook(ctx context.Context) (outlook, error) {
 	if p.azure == nil && !p.pool.Upgrading() {

@@ -47,6 +47,9 @@ func (p *pass) follow() (bool, error) {
 		p.run.Examined = time.Time{} // The failure may have left a node quarantined.
 		return true, p.commit(announce(e))
 	}
+	if !p.abortedAt.IsZero() {
+		return true, p.giveWay("A stop condition held while the record could not be written. The log has it.")
+	}
 	op.Asked = false // There is nothing to abort, and the next operation will be someone else's.
 	return true, p.giveWay("%s", ended)
 }
@@ -68,22 +71,4 @@ func (p *pass) begin(e model.Entry) error {
 		p.run.Progress.Ends = op.Started.Add(time.Duration(op.Minutes) * time.Minute)
 	}
 	return p.commit(announce(e))
-}
-
-// reportRestart explains a silence, and shows that it is over.
-func (p *pass) reportRestart() error {
-	if p.run.Operation.Started.After(p.started) {
-		return nil
-	}
-	return p.tell("restart", p.started.String(), p.entry(model.EntryStep, "Sluice restarted, and is following the upgrade of %s again.", p.pool.Name))
-}
-
-// reportEviction speaks before the upgrade starts, since there may be no time after.
-func (p *pass) reportEviction() error {
-	pod := own(p.site, p.nodes())
-	if pod == nil {
-		return nil
-	}
-	return p.tell("eviction", p.run.Pool, p.entry(model.EntryStep, "Sluice's own pod is on %s and will be evicted. Changes stay in force, and it says so here when it is back. "+
-		"If it stays away, sluice restore --all puts them back from any terminal.", pod.Node))
 }

@@ -78,18 +78,10 @@ func TestAStartThatLandsAfterTheStopIsAborted(t *testing.T) {
 		s.HoldNodes()
 		s.Config.Azure.Poll = demo.Seconds(3)
 	}, func(s *demo.Stage) {
-		var sent atomic.Bool
-		s.AzureServer.Break(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if r.Method == http.MethodPut {
-				sent.Store(true)
-				http.Error(w, "{}", http.StatusGatewayTimeout)
-				return
-			}
-			next.ServeHTTP(w, r)
-		})
+		puts := onPut(s, sandbox.Down)
 		s.Type(sandbox.OnCall, demo.Upgrade)
 		s.Approve(s.Request())
-		s.Until("AKS is asked", sent.Load)
+		s.Until("AKS is asked", func() bool { return puts.Load() > 0 })
 		s.StopBot()
 		s.Terminal(commands.Output{}, "stop", "R-1")
 		s.StartBot()

@@ -30,6 +30,9 @@ type memory struct {
 	faulted          time.Time
 	stalls, needless health.Clock
 
+	// abortedAt is when an abort was sent that the store would not take.
+	abortedAt time.Time
+
 	vigil vigil
 	// noted is the vigil as last stored.
 	noted string

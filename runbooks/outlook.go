@@ -2,7 +2,6 @@ package runbooks
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,42 +12,6 @@ import (
 	"github.com/sluice/sluice/runbooks/diagnose"
 	"github.com/sluice/sluice/runbooks/doctor"
 )
-
-// target is what a pool's nodes should end on. With neither field, no node is there yet.
-type target struct{ version, image string }
-
-func (t target) has(n *snapshot.Node) bool {
-	if t.image != "" {
-		return n.Image() == t.image
-	}
-	return t.version != "" && n.Version() == t.version
-}
-
-// done names the nodes that are on the target.
-func (t target) done(nodes []*snapshot.Node) map[string]bool {
-	done := map[string]bool{}
-	for _, n := range nodes {
-		if t.has(n) {
-			done[n.Name] = true
-		}
-	}
-	return done
-}
-
-// targetOf asks Azure only for an image. With no version, it is where the pool is heading, if anywhere.
-func targetOf(ctx context.Context, site *fleet.Site, pool model.Pool, version string) (target, error) {
-	if version == "" && (pool.Upgrading() || pool.Halted()) {
-		version = Heading(pool)
-	}
-	if version != model.NodeImage {
-		return target{version: version}, nil
-	}
-	offer, err := site.Azure.Offer(ctx, pool.Name)
-	if err == nil && offer.Image == "" {
-		err = model.Refuse("Azure names no latest node image for pool %s. Look with: az aks nodepool get-upgrades %s --nodepool-name %[1]s", pool.Name, site.Azure.Flags())
-	}
-	return target{image: offer.Image}, err
-}
 
 // outlook is all that a forecast is made from. azure is nil in mid-upgrade, when
 // the surge has been had and a diagnosis must not wait for ARM.
@@ -136,39 +99,4 @@ func add(f *model.Forecast, findings ...model.Finding) {
 	}
 	f.Findings = slices.Concat(findings, f.Findings)
 	slices.SortStableFunc(f.Findings, func(a, b model.Finding) int { return a.Effect.Rank() - b.Effect.Rank() })
-}
-
-// own returns Sluice's own pod if it runs on one of the nodes, or nil.
-func own(site *fleet.Site, nodes []*snapshot.Node) *snapshot.Pod {
-	for _, n := range nodes {
-		for _, p := range n.Pods {
-			if site.Kubernetes.Pod != "" && p.Ref().Path() == site.Kubernetes.Pod {
-				return p
-			}
-		}
-	}
-	return nil
-}
-
-// ownPod replaces the outage of Sluice's own single replica, which is by design,
-// with what matters: whether it will come back.
-func (o outlook) ownPod(f *model.Forecast, to target) {
-	pod := own(o.site, slices.DeleteFunc(o.snap.Pool(f.Pool), to.has))
-	if pod == nil {
-		return
-	}
-	ref := pod.Workload.Ref
-	expected := func(found model.Finding) bool { return found.Object == ref && found.Code == model.Unprotected }
-	f.Findings, f.Remaining = slices.DeleteFunc(f.Findings, expected), slices.DeleteFunc(f.Remaining, expected)
-	self := func(r model.Ref) bool { return r == ref }
-	f.Outages, f.PossibleOutages = slices.DeleteFunc(f.Outages, self), slices.DeleteFunc(f.PossibleOutages, self)
-	found := model.Finding{
-		Code: model.SluiceMoves, Effect: model.Advice, Object: ref,
-		Summary: fmt.Sprintf("Sluice itself runs on %s. It will be evicted, and picks the run up when it is back.", pod.Node),
-	}
-	if slices.Contains(f.Stranded, ref) {
-		found.Effect, found.Do = model.Blocks, "Move Sluice to another pool first."
-		found.Summary = fmt.Sprintf("Sluice itself runs on %s, and would not come back once evicted. Nothing would then stop the upgrade or restore a change.", pod.Node)
-	}
-	add(f, found)
 }

@@ -72,13 +72,7 @@ func TestAnImageRunDoesNotResumeAVersionUpgradeThatFailedMeanwhile(t *testing.T)
 
 func TestAStartThatFailsBeforeThePoolTakesTheVersionIsNotRepeated(t *testing.T) {
 	night(t, "2", nil, func(s *demo.Stage) {
-		var puts atomic.Int32
-		s.AzureServer.Break(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if r.Method != http.MethodPut {
-				next.ServeHTTP(w, r)
-				return
-			}
-			puts.Add(1)
+		puts := onPut(s, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			s.SetPool(func(p *fakeazure.Pool) { p.Fail("UnsatisfiablePDB") })
 			_, _ = w.Write([]byte(`{"properties":{"provisioningState":"Upgrading"}}`))
 		})
@@ -92,18 +86,12 @@ func TestAStartThatFailsBeforeThePoolTakesTheVersionIsNotRepeated(t *testing.T) 
 
 func TestARunThatWaitedLongToStartChecksThePlanAgain(t *testing.T) {
 	night(t, "2", func(s *demo.Stage) { upgradeSettings(s).Settle = demo.Seconds(3) }, func(s *demo.Stage) {
-		var refused atomic.Bool
-		s.AzureServer.Break(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if r.Method != http.MethodPut {
-				next.ServeHTTP(w, r)
-				return
-			}
-			refused.Store(true)
+		puts := onPut(s, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			http.Error(w, `{"code":"OperationNotAllowed","message":"Another operation (Updating) is in progress."}`, http.StatusConflict)
 		})
 		s.Type(sandbox.OnCall, demo.Upgrade)
 		s.Approve(s.Request())
-		s.Until("AKS is busy", refused.Load)
+		s.Until("AKS is busy", func() bool { return puts.Load() > 0 })
 		setBudget(s, `"100%"`)
 		s.Request("A-2", "minAvailable: 100% → 2")
 	})

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/window"
@@ -30,6 +27,8 @@ type pass struct {
 	snap *snapshot.Snapshot
 	// began fixes which side of the window's opening the whole pass is on.
 	began time.Time
+	// unrecorded is set when a commit has failed.
+	unrecorded bool
 }
 
 // A write goes into the same transaction as the run.
@@ -66,7 +65,7 @@ func (e *engine) reconcile(ctx context.Context, id string) (time.Duration, error
 	}
 	// A panic is a fault like any other, and the owner must hear of it.
 	if err := work.Safely(func() error { return p.step(ctx) }); err != nil {
-		return 0, errors.Join(err, p.delayed(ctx, err))
+		return 0, errors.Join(err, p.abortUnrecorded(ctx), p.delayed(ctx, err))
 	}
 	if p.dormant() {
 		// A minute at most, so that a jump of the clock is noticed.
@@ -113,6 +112,9 @@ func (p *pass) advance(ctx context.Context) error {
 	if moved, err := p.guard(ctx); moved || err != nil {
 		return err
 	}
+	if err := p.warn(); err != nil {
+		return err
+	}
 	if err := cmp.Or(noCluster, p.pollPools(ctx), ctx.Err()); err != nil {
 		return err
 	}
@@ -134,62 +136,10 @@ func (p *pass) dormant() bool {
 	return p.early() && !p.run.Operation.Running() && (p.run.Step == model.StepApprove || p.run.Step == model.StepMakeRoom)
 }
 
-// azurePatience is how long a pass that has a drain to watch waits for ARM.
-const azurePatience = 3 * time.Second
-
-// pollPools rides out ARM's trouble in mid-upgrade on what it last said. Progress and
-// blocks are read from the nodes, and must not wait.
-func (p *pass) pollPools(ctx context.Context) error {
-	if !p.run.Operation.Running() || !p.pool.Upgrading() || time.Since(p.listed) > p.site.Upgrade.Tolerance.Duration {
-		return p.readPools(ctx, p.poll)
-	}
-	if time.Since(p.missed) < p.poll {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, azurePatience)
-	defer cancel()
-	if err := p.readPools(ctx, p.poll); err != nil {
-		p.missed = time.Now()
-		p.Log.Warn("going on without Azure", "run", p.run.ID, "error", err)
-	}
-	return nil
-}
-
-func (p *pass) readPools(ctx context.Context, maxAge time.Duration) error {
-	pools, listed, err := p.site.Azure.RecentPools(ctx, maxAge)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(pools, func(pool model.Pool) bool { return pool.Name == p.run.Pool })
-	if i < 0 {
-		return model.Refuse("Azure no longer lists pool %s. Stop the run if it was deleted.", p.run.Pool)
-	}
-	p.pools, p.pool, p.listed = pools, pools[i], listed
-	return nil
-}
-
-const delayedBy = "Delayed, and trying again: "
-
-// delayed shows a fault on the card, and tells the owner of one that lasts. The pass
-// may have changed its copy of the run without storing it, so it starts again from the store.
-func (p *pass) delayed(ctx context.Context, fault error) error {
-	if err := p.load(p.run.ID); err != nil || ctx.Err() != nil {
-		return err
-	}
-	// Each commit wakes the run at once, so one for every fault would undo the back-off.
-	if p.rest = (time.Time{}); !strings.HasPrefix(p.run.Waiting, delayedBy) || p.faulted.IsZero() {
-		p.faulted = time.Now()
-		return p.wait(delayedBy+"%s", prose.Sentence(fault.Error()))
-	}
-	if time.Since(p.faulted) < p.site.Upgrade.Tolerance.Duration {
-		return nil
-	}
-	e := p.alarm("Run %s has been delayed for %s, and keeps trying. AKS does not wait for it. %s", p.run.ID, prose.Duration(time.Since(p.faulted)), prose.Sentence(fault.Error()))
-	return p.tell("delay", p.faulted.String(), e)
-}
-
 func (p *pass) commit(writes ...write) error {
-	return p.Store.Update(together(append(writes, func(tx *store.Tx) error { return tx.PutRun(p.run) })))
+	err := p.Store.Update(together(append(writes, func(tx *store.Tx) error { return tx.PutRun(p.run) })))
+	p.unrecorded = err != nil
+	return err
 }
 
 func together(writes []write) write {

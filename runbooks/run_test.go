@@ -75,6 +75,20 @@ func windowIn(d time.Duration) string {
 	return " " + opens.Format(time.RFC3339) + "/" + opens.Add(2*time.Hour).Format(time.RFC3339)
 }
 
+// onPut answers each PUT in Azure's stead, and counts them.
+func onPut(s *demo.Stage, answer sandbox.Fault) *atomic.Int32 {
+	var puts atomic.Int32
+	s.AzureServer.Break(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method != http.MethodPut {
+			next.ServeHTTP(w, r)
+			return
+		}
+		puts.Add(1)
+		answer(w, r, next)
+	})
+	return &puts
+}
+
 func TestFaultsDelayARunAndAKSIsAskedOnce(t *testing.T) {
 	night(t, "2", nil, func(s *demo.Stage) {
 		var puts atomic.Int32

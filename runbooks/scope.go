@@ -79,24 +79,3 @@ func (p *pass) overtaken() (model.Decision, bool) {
 	}
 	return model.Decision{}, false
 }
-
-func (p *pass) nodes() []*snapshot.Node { return p.snap.Pool(p.run.Pool) }
-
-func (p *pass) target() target { return target{p.run.Scope.Version, p.run.Operation.Image} }
-
-// heading reports whether ARM has the run's target as the pool's own. That says
-// nothing of the nodes.
-func (p *pass) heading() bool {
-	if p.run.Scope.Version == model.NodeImage {
-		return p.pool.NodeImage == p.run.Operation.Image || p.pool.Upgrading() || p.pool.Halted()
-	}
-	return p.pool.Version == p.run.Scope.Version
-}
-
-// upgrading reports whether AKS is taking the pool to the run's target just now.
-func (p *pass) upgrading() bool { return p.pool.Upgrading() && p.heading() }
-
-// finished reports whether ARM and every node agree that there is nothing left to do.
-func (p *pass) finished() bool {
-	return !p.pool.Busy() && !p.pool.Halted() && p.heading() && len(p.target().done(p.nodes())) == len(p.nodes())
-}

@@ -1,10 +1,13 @@
 package runbooks
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
+	"github.com/sluice/sluice/internal/prose"
 )
 
 // restPolls is how many polls pass before a step that is held up looks again.
@@ -67,4 +70,24 @@ func (p *pass) news(topic, digest string) bool {
 	}
 	p.run.Said[topic] = digest
 	return true
+}
+
+const delayedBy = "Delayed, and trying again: "
+
+// delayed shows a fault on the card, and tells the owner of one that lasts. The pass
+// may have changed its copy of the run without storing it, so it starts again from the store.
+func (p *pass) delayed(ctx context.Context, fault error) error {
+	if err := p.load(p.run.ID); err != nil || ctx.Err() != nil {
+		return err
+	}
+	// Each commit wakes the run at once, so one for every fault would undo the back-off.
+	if p.rest = (time.Time{}); !strings.HasPrefix(p.run.Waiting, delayedBy) || p.faulted.IsZero() {
+		p.faulted = time.Now()
+		return p.wait(delayedBy+"%s", prose.Sentence(fault.Error()))
+	}
+	if time.Since(p.faulted) < p.site.Upgrade.Tolerance.Duration {
+		return nil
+	}
+	e := p.alarm("Run %s has been delayed for %s, and keeps trying. AKS does not wait for it. %s", p.run.ID, prose.Duration(time.Since(p.faulted)), prose.Sentence(fault.Error()))
+	return p.tell("delay", p.faulted.String(), e)
 }
