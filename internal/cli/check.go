@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/suggest"
 	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/runbooks/diagnose"
+	"github.com/sluice/sluice/runbooks/doctor"
 )
 
 func checkCommand() *cobra.Command {
@@ -68,7 +69,7 @@ func checkPools(snap *snapshot.Snapshot, pool model.Pool) (commands.Reply, model
 		if pool.Name, err = suggest.Pick("pool", strings.TrimSpace(pool.Name), names); err != nil {
 			return commands.Reply{}, "", err
 		}
-		f := diagnose.Check(snap, diagnose.Upgrade{Pool: pool})
+		f := doctor.Forecasts(snap, snap.Taken, diagnose.Upgrade{Pool: pool})[0]
 		return commands.Reply{View: commands.ForecastView(f), Model: f}, f.Verdict, nil
 	}
 	all := struct {
@@ -79,7 +80,7 @@ func checkPools(snap *snapshot.Snapshot, pool model.Pool) (commands.Reply, model
 	for _, pool.Name = range names {
 		upgrades = append(upgrades, diagnose.Upgrade{Pool: pool})
 	}
-	for _, f := range diagnose.CheckEach(snap, upgrades) {
+	for _, f := range doctor.Forecasts(snap, snap.Taken, upgrades...) {
 		all.Verdict, all.Pools = all.Verdict.Worse(f.Verdict), append(all.Pools, f)
 	}
 	slices.SortStableFunc(all.Pools, func(a, b model.Forecast) int { return b.Verdict.Rank() - a.Verdict.Rank() })

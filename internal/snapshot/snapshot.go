@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -45,6 +46,11 @@ type Snapshot struct {
 	nodes     map[string]*Node
 	workloads map[model.Ref]*Workload
 	budgets   map[model.Ref]*Budget
+}
+
+// Caveat says what is made of the kinds in Absent.
+func (s *Snapshot) Caveat() string {
+	return "The dump holds no " + strings.Join(s.Absent, ", no ") + ", so the cluster is taken to have none."
 }
 
 // Node returns the named node, or nil.

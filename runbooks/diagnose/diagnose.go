@@ -180,14 +180,24 @@ func worst(v model.Verdict, findings []model.Finding) model.Verdict {
 	return v
 }
 
-// manual is a step for each block that is left, and for each that hides behind one.
-func manual(lists ...[]model.Finding) (steps []model.Fix) {
-	for _, f := range merge(lists...) {
-		if f.Effect == model.Blocks || f.Effect == model.MayBlock {
+// manual is a step for each block that is left, and for each that hides behind one. A
+// budget's own step comes after any that would make it fail or do harm.
+func manual(left, hidden []model.Finding) (steps []model.Fix) {
+	var later []model.Fix
+	blocks := slices.DeleteFunc(merge(left, hidden), func(f model.Finding) bool { return f.Effect.Rank() > model.MayBlock.Rank() })
+	tight := func(f model.Finding) bool { return f.Code == model.BudgetTooStrict || f.Code == model.TooFewReplicas }
+	troubled := map[model.Ref]bool{}
+	for _, f := range blocks {
+		troubled[f.Object] = troubled[f.Object] || !tight(f)
+	}
+	for _, f := range blocks {
+		if tight(f) && troubled[f.Object] {
+			later = append(later, model.Fix{Kind: model.Manual, Subject: f.Object, Summary: f.Object.Path() + ", only after its step above: " + f.Do})
+		} else {
 			steps = append(steps, model.Fix{Kind: model.Manual, Subject: f.Object, Summary: f.Object.Path() + ": " + f.Do})
 		}
 	}
-	return steps
+	return append(steps, later...)
 }
 
 // sometimes qualifies what did not happen in every replay.

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
@@ -65,8 +64,8 @@ func (e *exam) assumptions() []string {
 	if e.upgrade.Pool.Autoscale != nil {
 		all = append(all, "The cluster autoscaler neither adds nor removes a node. Raise the pool's minimum to keep it from removing new, empty ones.")
 	}
-	if absent := e.snap.Absent; len(absent) > 0 {
-		all = append(all, fmt.Sprintf("The dump holds no %s, so the cluster is taken to have none.", strings.Join(absent, ", ")))
+	if len(e.snap.Absent) > 0 {
+		all = append(all, e.snap.Caveat())
 	}
 	return all
 }

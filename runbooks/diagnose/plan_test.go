@@ -53,6 +53,8 @@ func TestWhatAPlanNeverDoes(t *testing.T) {
 		}, "blocked; pods-not-ready blocks web; too-few-replicas blocks web", ""},
 		{"relax for pods that cannot come back", func(w *world) { w.run("web", 0, 1).spec.PriorityClassName = "gone"; w.max("web", "0") },
 			strict + "; replacement-refused blocks web", "Even with the budget relaxed"},
+		{"relax, even by hand, before what would make that fail", func(w *world) { w.run("web", 0, 1).spec.PriorityClassName = "gone"; w.max("web", "0") },
+			strict + "; replacement-refused blocks web", "only after its step above: Relax"},
 		{"add a replica that preempts another workload", func(w *world) {
 			w.run("web", 0).asks("3").spec.Priority = new(int32(1000))
 			w.min("web", "1")

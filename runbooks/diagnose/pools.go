@@ -6,14 +6,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/forecast"
 )
 
 // CheckEach is Check for several upgrades, each as if it were the only one.
-func CheckEach(snap *snapshot.Snapshot, upgrades []Upgrade) []model.Forecast {
-	census := forecast.Take(snap)
+func CheckEach(census *forecast.Census, upgrades []Upgrade) []model.Forecast {
 	return sideBySide(upgrades, func(u Upgrade) model.Forecast { return replay(census, u).Forecast() })
 }
 

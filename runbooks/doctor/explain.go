@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/runbooks/diagnose"
 )
 
 var comesBack = Cause{Code: "hpa-comes-back", Title: "When the replicas of a raised floor will be back"}
@@ -25,10 +26,24 @@ var (
 	spoilers = []Cause{hpaCannotScale, frozen, refused, noHeadroom, wouldPreempt}
 )
 
+// Forecasts checks each upgrade, and adds to its findings those that Explain gives.
+func Forecasts(snap *snapshot.Snapshot, now time.Time, upgrades ...diagnose.Upgrade) []model.Forecast {
+	e := newExam(Input{Snap: snap, Now: now}, nil)
+	forecasts := diagnose.CheckEach(e.census(), upgrades)
+	for i, f := range forecasts {
+		e.workloads, e.findings = nil, nil
+		forecasts[i].Findings = append(f.Findings, e.explain(f)...)
+	}
+	return forecasts
+}
+
 // Explain returns the findings that explain a forecast's blocks or bear on its
 // fixes, and no others. They are all advice: the forecast has the verdict.
 func Explain(snap *snapshot.Snapshot, forecast model.Forecast, now time.Time) []model.Finding {
-	e := newExam(Input{Snap: snap, Now: now}, nil)
+	return newExam(Input{Snap: snap, Now: now}, nil).explain(forecast)
+}
+
+func (e *exam) explain(forecast model.Forecast) []model.Finding {
 	wanted := map[*snapshot.Workload][]Cause{}
 	want := func(object model.Ref, causes []Cause) {
 		for _, w := range e.workloadsOf(object) {
@@ -47,7 +62,7 @@ func Explain(snap *snapshot.Snapshot, forecast model.Forecast, now time.Time) []
 		if fix.Kind == model.Scale || fix.Kind == model.RaiseFloor {
 			want(fix.Subject, append([]Cause{comesBack}, spoilers...))
 		}
-		if w := snap.Workload(fix.Subject); fix.Kind == model.RaiseFloor && w != nil && w.Autoscaler != nil && len(fix.Patches) > 0 {
+		if w := e.Snap.Workload(fix.Subject); fix.Kind == model.RaiseFloor && w != nil && w.Autoscaler != nil && len(fix.Patches) > 0 {
 			floor, _ := fix.Patches[0].Fields[0].New.Int()
 			e.wayBack(hpa{w.Autoscaler, w}, floor)
 		}

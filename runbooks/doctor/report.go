@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/model"
-	"github.com/sluice/sluice/internal/prose"
 	"github.com/sluice/sluice/internal/snapshot"
 	"github.com/sluice/sluice/internal/suggest"
 )
@@ -120,8 +119,8 @@ func (e *exam) acceptance(f *Finding) string {
 }
 
 func (e *exam) notes() (notes []string) {
-	if absent := e.Snap.Absent; len(absent) > 0 {
-		notes = append(notes, "The dump holds no "+prose.List(absent, len(absent))+", so the checks take it that the cluster has none.")
+	if len(e.Snap.Absent) > 0 {
+		notes = append(notes, e.Snap.Caveat())
 	}
 	for _, a := range e.Accept {
 		if _, err := FindCode(string(a.Code)); err != nil {
