@@ -152,3 +152,11 @@ func TestApproversAreMentionedRemindedAndEscalated(t *testing.T) {
 		})
 	}
 }
+
+func TestALapsedRequestIsRefusedBeforeTheSweepClosesIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := open(t, "", time.Minute)
+		time.Sleep(time.Minute)
+		d.answer(sandbox.Approver, ticket, "lapsed at", model.RequestPending)
+	})
+}

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/sandbox"
 	"github.com/sluice/sluice/internal/sandbox/kube"
-	"github.com/sluice/sluice/runbooks/approval"
 	"github.com/sluice/sluice/store"
 )
 
@@ -49,10 +48,12 @@ func TestAnApprovalIsCheckedAgainAtApply(t *testing.T) {
 			s.must(s.kube.Delete(s.Context(), kube.Budgets.Path(namespace, name)))
 			s.must(s.kube.Create(s.Context(), kube.Budgets, kube.MinAvailable(namespace, name, "100%")))
 		},
-		"someone has set":   func(s scene) { s.patch(`{"metadata":{"labels":{"kustomize.toolkit.fluxcd.io/reconcile":"disabled"}}}`) },
-		"other terms":       rewrite(func(c *model.Change) { c.Fix.Patches[0].Fields[0].New = model.Int(0) }),
-		"for other terms":   rewrite(func(c *model.Change) { c.Fix.Hold = nil }),
-		"an earlier expiry": rewrite(func(c *model.Change) { c.Expires = c.Expires.Add(time.Hour) }),
+		"someone has set":     func(s scene) { s.patch(`{"metadata":{"labels":{"kustomize.toolkit.fluxcd.io/reconcile":"disabled"}}}`) },
+		"other terms":         rewrite(func(c *model.Change) { c.Fix.Patches[0].Fields[0].New = model.Int(0) }),
+		"for other terms":     rewrite(func(c *model.Change) { c.Fix.Hold = nil }),
+		"given for other":     rewrite(func(c *model.Change) { c.Fix.Selector = model.Absent }),
+		"was given for other": rewrite(func(c *model.Change) { c.Fix.Commit = &model.Commit{File: gitFile} }),
+		"an earlier expiry":   rewrite(func(c *model.Change) { c.Expires = c.Expires.Add(time.Hour) }),
 		"own request": func(s scene) {
 			s.config.Clusters[0].Approvals.Approvers = []string{sandbox.OnCall}
 			rewrite(func(c *model.Change) { c.Approvers = []model.Person{onCall} })(s)
@@ -133,9 +134,7 @@ func TestAnApprovedKeepLeavesTheValueAndNoTrace(t *testing.T) {
 			id := s.inForce(20 * time.Minute)
 			w.pass(11 * time.Minute)
 			w.said("even if someone has since set the same value on purpose")
-			r := model.Request{Requester: onCall, Lapses: w.change(id).Expires}
-			w.must(w.store.Update(func(tx *store.Tx) error { return approval.AskToKeep(tx, w.bot.site.Cluster, &r, w.change(id)) }))
-			w.must(w.bot.desk.Approve(w.Context(), r, sandbox.Approver, "CHG-77"))
+			w.must(w.bot.desk.Approve(w.Context(), w.keep(id), sandbox.Approver, "CHG-77"))
 			w.pass(10 * time.Minute)
 			w.is(id, model.ChangeKept)
 			w.expect(w.entries()[len(w.entries())-1].ApprovalID == "CHG-77", "it is not kept under the Keep's own approval")
@@ -299,4 +298,31 @@ func TestNoHoldIsSetUnderAnApprovalThatNoLongerStands(t *testing.T) {
 		s.is(c.ID, model.ChangeRestored)
 		s.asItWas()
 	})
+}
+
+func TestARestoreOutranksAnAmendmentThatHasYetToTakeEffect(t *testing.T) {
+	for name, ask := range map[string]func(s scene, id string) string{
+		"more time that is approved": func(s scene, id string) string {
+			request, err := s.extend(id, time.Hour)
+			s.must(err)
+			s.dieAfter(1)
+			return request
+		},
+		"a Keep that the change has noted": func(s scene, id string) string {
+			defer s.dieAfter(2)
+			return s.keep(id).ID
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, []subject{budget}, func(s scene) {
+				id := s.inForce(time.Hour)
+				s.must(s.approve(ask(s, id)))
+				s.stop()
+				s.must(s.store.Update(func(tx *store.Tx) error { return tx.ReplaceOrder(id, restoreOrder) }))
+				s.start()
+				s.asItWas()
+				s.expect(!strings.Contains(s.trail(), "now lasts until"), "it promised more time")
+			})
+		})
+	}
 }

@@ -1,6 +1,8 @@
 package change_test
 
 import (
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -141,5 +143,31 @@ func TestWhatCostsDowntimeOrADiskIsNeverInAPlan(t *testing.T) {
 		s.expect(err == nil && fix.Downtime && strings.Contains(fix.Accept[0], "nothing serves"), "got %+v, %v", fix, err)
 		fix, err = s.prepare(model.Scale, "shop/db", "2")
 		s.expect(err == nil && len(fix.Accept) == 2 && strings.Contains(fix.Leaves, "data-db-1"), "got %+v, %v", fix, err)
+
+		s.must(s.kube.Patch(s.Context(), kube.StatefulSets.Path(namespace, "db"), `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Delete"}}}`))
+		s.create(kube.Claims, namespace, `{"metadata":{"namespace":"shop","name":"data-db-1"}}`)
+		_, err = s.prepare(model.Scale, "shop/db", "2")
+		s.refused(err, "would delete claim data-db-1")
+	})
+}
+
+func TestUnderAnAutoscalerOnlyTheFloorIsRaised(t *testing.T) {
+	forEach(t, []subject{keda}, func(s scene) {
+		_, err := s.prepare(model.Scale, path, "3")
+		s.refused(err, "Ask for raise-floor")
+	})
+}
+
+func TestAChangeThatAdmissionRewritesIsNotAskedFor(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		server := s.servers[kubeHost]
+		s.servers[kubeHost] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPatch {
+				r.Body = io.NopCloser(strings.NewReader(`{"spec":` + s.old + `}`))
+			}
+			server.ServeHTTP(w, r)
+		})
+		_, err := s.tryFix()
+		s.refused(err, "Admission rewrites")
 	})
 }

@@ -68,15 +68,7 @@ func TestMoreTimeCountsOnlyIfItIsOnRecord(t *testing.T) {
 			request, err := s.extend(id, time.Hour)
 			s.must(err)
 			// Sluice stops between the approval and the change's note of it.
-			commits := 0
-			s.inject(func(c call) fate {
-				if c.host == storeHost {
-					if commits++; commits > 1 {
-						return failed
-					}
-				}
-				return answered
-			})
+			s.dieAfter(1)
 			s.must(s.approve(request))
 			s.stop()
 			s.pass(time.Minute)

@@ -149,3 +149,13 @@ func TestAHoldThatTheMarkerCannotNameIsNotLeftInSilence(t *testing.T) {
 		s.expect(strings.Contains(said[0], "ignoreDifferences"), "it said %q", said)
 	})
 }
+
+func TestAMarkerKnowsOfAQuotaThatWasAlreadyTooSmall(t *testing.T) {
+	forEach(t, []subject{quota}, func(s scene) {
+		s.patch(`{"status":{"used":{"cpu":"1200m"}}}`)
+		s.inForce(time.Hour)
+		s.stop()
+		s.rescue(false)
+		s.asItWas()
+	})
+}

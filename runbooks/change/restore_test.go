@@ -26,7 +26,7 @@ func forEach(t *testing.T, all []subject, test func(scene)) {
 // The time is virtual, so this holds on any machine.
 func TestARestoreStartsWithinFiveSecondsWithoutSlackOrTheStore(t *testing.T) {
 	forEach(t, subjects, func(s scene) {
-		id := s.inForce(time.Minute)
+		id := s.inForce(time.Minute + 4*time.Second) // Between two polls, so that only the sweep is in time.
 		s.inject(down(slackHost, storeHost))
 		s.pass(time.Until(s.change(id).Expires) - time.Second)
 		s.shows(s.changed)
@@ -427,4 +427,38 @@ func TestARunsChangeWarnsOnlyIfItEndsBeforeTheWindow(t *testing.T) {
 			s.expect(strings.Contains(last.Text, "expires at") == warned && extend == warned, "after %v it offers %v", length, last.Offers)
 		})
 	}
+}
+
+func TestALatePushIsWaitedFor(t *testing.T) {
+	forEach(t, []subject{budget.under(byGit)}, func(s scene) {
+		c, next := s.proposed(time.Hour), late
+		s.inject(func(c call) (f fate) {
+			if c.host == gitHost && c.writes {
+				f, next = next, failed
+			}
+			return f
+		})
+		s.must(s.approve(c.Request))
+		s.must(s.order(c.ID, restoreOrder))
+		s.inject(nil)
+		s.pass(5 * time.Minute)
+		s.is(c.ID, model.ChangeRestored)
+		s.expect(len(s.git.Log()) == 3, "Git has %q", s.git.Log())
+		s.asItWas()
+	})
+}
+
+// This cluster keeps no managedFields, so the test writes what a server would.
+func TestTheFieldGoesBackToItsOwner(t *testing.T) {
+	forEach(t, []subject{deployment}, func(s scene) {
+		ownedBy := func(manager string) {
+			s.patch(`{"metadata":{"managedFields":[{"manager":"` + manager + `","operation":"Apply","fieldsV1":{"f:spec":{"f:replicas":{}}}}]}}`)
+		}
+		ownedBy("team")
+		id := s.inForce(time.Hour)
+		ownedBy("sluice")
+		s.must(s.order(id, restoreOrder))
+		owners := s.live().GetManagedFields()
+		s.expect(len(owners) == 1 && owners[0].Manager == "team", "the field's owners are %v", owners)
+	})
 }

@@ -18,7 +18,7 @@ func (j *job) amend() error {
 		return nil
 	}
 	grant := j.amendment.Grant(j.Change)
-	if grant == nil || grant.Keep && j.State != model.ChangeActive {
+	if grant == nil {
 		return nil
 	}
 	before := j.Change

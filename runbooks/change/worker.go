@@ -149,7 +149,7 @@ func (j *job) ending() string {
 	case j.Expired(time.Now()):
 		return "It expired."
 	case j.restore != nil:
-		return j.restore.Reason
+		return cmp.Or(j.restore.Reason, "It was ordered back.")
 	case j.run.Closing():
 		return fmt.Sprintf("Run %s has ended.", j.run.ID)
 	case j.request.State == model.RequestLapsed, j.request.State == model.RequestWithdrawn:

@@ -200,6 +200,18 @@ func down(hosts ...string) func(call) fate {
 	}
 }
 
+// dieAfter has Sluice die once so many more commits have landed.
+func (w *world) dieAfter(commits int) {
+	b := w.bot
+	w.inject(func(c call) fate {
+		if c.host == storeHost && commits > 0 {
+			commits--
+			b.dead.Store(commits == 0)
+		}
+		return answered
+	})
+}
+
 func (w *world) prepare(kind model.FixKind, object, value string) (model.Fix, error) {
 	snap, err := w.bot.site.Snapshot(w.Context())
 	if err != nil {
@@ -235,6 +247,14 @@ func (w *world) extend(id string, more time.Duration) (string, error) {
 		return approval.AskLonger(tx, w.bot.site.Cluster, &r, []model.Change{c}, c.Expires.Add(more))
 	})
 	return r.ID, err
+}
+
+// keep asks to leave a change's values for good.
+func (w *world) keep(id string) model.Request {
+	c := w.change(id)
+	r := model.Request{Requester: onCall, Lapses: c.Expires}
+	w.must(w.store.Update(func(tx *store.Tx) error { return approval.AskToKeep(tx, w.bot.site.Cluster, &r, c) }))
+	return r
 }
 
 func (w *world) order(id string, o model.Order) error {
