@@ -27,8 +27,10 @@ const (
 	pageBytes, lineBytes, lineChars = 7400, 290, 400
 )
 
+var exportFormats, reportFormats = []string{"csv", "jsonl"}, []string{"html", "zip"}
+
 func auditVerbs() []Verb {
-	kind := Param{Name: "kind", Help: "main (Slack's default), all (the terminal's), or kinds such as approval,refusal"}
+	kind := Param{Name: "kind", Help: "main (Slack's default), all (the terminal's), or kinds such as approval,refusal", bare: []string{allKinds}}
 	return []Verb{
 		{
 			Name: "audit", Summary: "Read the record, newest first", On: Slack | Terminal, Args: []Param{aboutParam},
@@ -41,7 +43,7 @@ func auditVerbs() []Verb {
 		{Name: "audit filter", Summary: "Choose what to read", On: Button, Args: []Param{aboutParam}, Options: append(slices.Clone(filterParams), kind), run: (*Service).auditForm},
 		{
 			Name: "audit export", Summary: "Export changes as CSV, or entries as JSON Lines", On: Slack | Terminal, Args: []Param{aboutParam},
-			Options: append(slices.Clone(filterParams), Param{Name: "format", Help: "csv (a row for each change) or jsonl (every entry, with its hash)"}),
+			Options: append(slices.Clone(filterParams), Param{Name: "format", Help: "csv (a row for each change) or jsonl (every entry, with its hash)", bare: exportFormats}),
 			run:     (*Service).export,
 		},
 		{
@@ -51,7 +53,7 @@ func auditVerbs() []Verb {
 		{
 			Name: "report", Summary: "Get a run's report, or its evidence", On: Slack | Terminal,
 			Args:    []Param{{Name: "run", Help: "the run's ID, such as R-7", choices: (*Service).recentRunChoices}},
-			Options: []Param{{Name: "format", Help: "html (one page) or zip (the page and the evidence)"}}, run: (*Service).report,
+			Options: []Param{{Name: "format", Help: "html (one page) or zip (the page and the evidence)", bare: reportFormats}}, run: (*Service).report,
 		},
 		{Name: "backup", Summary: "Copy the database, even while the bot runs", On: Terminal, run: (*Service).backup},
 	}

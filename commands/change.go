@@ -141,7 +141,7 @@ func changeWords(first, rest string) (value string, length time.Duration, reason
 }
 
 func lengthOf(typed string) (time.Duration, error) {
-	length, ok := window.Length(typed)
+	length, ok := window.Length(strings.TrimPrefix(typed, "by "))
 	if !ok || length <= 0 {
 		return 0, model.RefuseInput("time", "%q is not a length of time. Write it as 30m, 2h or 1h30m.", prose.Clip(typed, 60))
 	}

@@ -46,7 +46,7 @@ func (s *Service) export(ctx context.Context, c *Call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	format, err := suggest.Pick("format", cmp.Or(c.Values["format"], "csv"), []string{"csv", "jsonl"})
+	format, err := suggest.Pick("format", cmp.Or(c.Values["format"], "csv"), exportFormats)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -138,25 +138,21 @@ func (c *Call) sortWords(known func(store.Term) bool) error {
 				return err
 			}
 		}
+		name := strings.TrimRight(word, punctuation)
 		i := slices.IndexFunc(fieldParams, func(p Param) bool {
-			term, _ := c.term(store.Field(p.Name), word)
+			term, _ := c.term(store.Field(p.Name), name)
 			// A bare number is part of a date. A run's is given as R-7 or run=7.
-			return c.Values[p.Name] == "" && strings.Trim(word, "0123456789") != "" && known(term)
+			return c.Values[p.Name] == "" && strings.Trim(name, "0123456789") != "" && known(term)
 		})
 		if i < 0 {
 			rest = append(rest, word)
 		} else {
-			c.Values[fieldParams[i].Name] = word
+			c.Values[fieldParams[i].Name] = name
 		}
 	}
 	c.Values[aboutParam.Name] = strings.Join(rest, " ")
 	return nil
 }
-
-var (
-	idPrefixes = map[store.Field]string{store.ByRun: "R", store.ByChange: "C", store.ByRequest: "A"}
-	looseID    = regexp.MustCompile(`^([A-Z]?)-?0*(\d+)$`)
-)
 
 // term returns a filter's value as the index spells it, and in words.
 func (c *Call) term(field store.Field, value string) (term store.Term, said string) {
@@ -171,8 +167,8 @@ func (c *Call) term(field store.Field, value string) (term store.Term, said stri
 	case store.ByCluster:
 		return field.Is(value), "in " + value
 	}
-	if m := looseID.FindStringSubmatch(strings.ToUpper(value)); m != nil && idPrefixes[field] != "" {
-		value = cmp.Or(m[1], idPrefixes[field]) + "-" + m[2]
+	if m := looseID.FindStringSubmatch(strings.ToUpper(value)); m != nil && idNouns[string(field)] != "" {
+		value = cmp.Or(m[1], idNouns[string(field)]) + "-" + m[2]
 	}
 	return field.Is(value), "about " + value
 }

@@ -1,7 +1,9 @@
 package commands
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +39,9 @@ func (c *Call) parse() error {
 	if !c.Submitted {
 		maps.Copy(c.Values, given)
 	}
+	if len(verb.Args) > 0 && !verb.Args[0].Rest {
+		words = joinID(words)
+	}
 	err = c.takeWords(words)
 	maps.Copy(c.Values, given) // A form counts over the command that opened it.
 	return err
@@ -45,6 +50,23 @@ func (c *Call) parse() error {
 // asksForHelp keeps "stop R-7 -h" from stopping the run, with -h for its reason.
 func asksForHelp(words []string) bool {
 	return len(words) == 1 && strings.EqualFold(words[0], "help") || slices.Contains(words, "--help") || slices.Contains(words, "-h")
+}
+
+var (
+	idNouns = map[string]string{"run": "R", "r": "R", "change": "C", "c": "C", "request": "A", "a": "A"}
+	looseID = regexp.MustCompile(`^([A-Z]?)-?0*(\d+)$`)
+)
+
+// joinID reads "run 7", "run R-7" or "R 7" at the start of words as R-7.
+func joinID(words []string) []string {
+	if len(words) < 2 {
+		return words
+	}
+	prefix, id := idNouns[strings.ToLower(words[0])], looseID.FindStringSubmatch(strings.ToUpper(strings.TrimRight(words[1], punctuation)))
+	if prefix == "" || id == nil {
+		return words
+	}
+	return append([]string{cmp.Or(id[1], prefix) + "-" + id[2]}, words[2:]...)
 }
 
 // findVerb returns the verb that words begin with, and the words after it.
@@ -90,7 +112,7 @@ func (c *Call) takeWords(words []string) error {
 			continue
 		case word == "--" && next >= 0 && c.verb.Args[next].Rest: // A dash before the reason.
 			p, value = c.verb.Args[next], ""
-		case word == "--", required && strings.EqualFold(word, "to"):
+		case word == "--", next >= 0 && !c.verb.Args[next].Rest && strings.EqualFold(word, "to"):
 			continue
 		case next < 0:
 			return model.Refuse("%q is one word too many. %s", word, c.verb.hint())
@@ -102,6 +124,9 @@ func (c *Call) takeWords(words []string) error {
 		if c.Values[p.Name] = value; p.Rest {
 			text = p.Name
 		}
+	}
+	if text != "" { // A phone ends a sentence by itself.
+		c.Values[text] = strings.TrimSuffix(c.Values[text], ".")
 	}
 	return nil
 }
@@ -117,6 +142,11 @@ func (c *Call) has(p Param) bool {
 func (c *Call) byName(words []string, inText bool) (p Param, value string, taken int, err error) {
 	bare, dashed := strings.CutPrefix(words[0], "--")
 	name, value, joined := strings.Cut(bare, "=")
+	for _, option := range c.verb.Options {
+		if slices.Contains(option.bare, strings.ToLower(words[0])) && !c.has(option) {
+			return option, words[0], 1, nil
+		}
+	}
 	if name == "" || !dashed && !joined {
 		return p, "", 0, nil
 	}

@@ -69,7 +69,7 @@ func (s *Service) report(ctx context.Context, c *Call) (Reply, error) {
 	if err := s.admit(ctx, c, run.Cluster, access.Reader); err != nil {
 		return Reply{}, err
 	}
-	format, err := suggest.Pick("format", cmp.Or(c.Values["format"], "html"), []string{"html", "zip"})
+	format, err := suggest.Pick("format", cmp.Or(c.Values["format"], "html"), reportFormats)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -37,6 +37,8 @@ type Param struct {
 	// Optional is for arguments. Rest takes all the loose words that follow.
 	Optional, Rest bool
 
+	// bare lists the values of an option that need no name before them.
+	bare []string
 	// choices fills the picker, given the values before this one. Nil means free text.
 	choices func(*Service, context.Context, *Call) ([]string, error)
 }

@@ -56,7 +56,7 @@ func Nearest(word string, names []string, n int) []string {
 
 // distance is 0 for a part of a name, which is a better hint than any misspelling.
 func distance(word, name string) int {
-	if word, name = strings.ToLower(word), strings.ToLower(name); strings.Contains(name, word) {
+	if word, name = strings.ToLower(word), strings.ToLower(name); len(word) > 2 && strings.Contains(name, word) {
 		return 0
 	}
 	return levenshtein.ComputeDistance(word, name)
