@@ -94,7 +94,7 @@ func (s *Service) Announce(e model.Entry) (m Message, err error) {
 		m.View.Add(view.Note(view.T("This is from {}. It could not be posted then.", view.Time(e.Time))))
 	}
 	for _, offer := range e.Offers {
-		m.View.Actions = append(m.View.Actions, view.Action{Label: offer.Label, Command: offer.Command})
+		m.View.Actions = append(m.View.Actions, button(offer.Label, offer.Command...))
 	}
 	if len(e.Notify) > 0 {
 		m.View.Lead = view.T("{} {}", m.View.Lead, view.Mentions(e.Notify...))

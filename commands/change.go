@@ -38,11 +38,11 @@ func changeVerbs() []Verb {
 				clusterParam,
 				{Name: "kind", Help: "one of " + strings.Join(changeKinds(), ", "), choices: func(*Service, context.Context, *Call) ([]string, error) { return changeKinds(), nil }},
 				{Name: "object", Help: "namespace/name, or the pool's name", choices: (*Service).objectChoices},
-				{Name: "value", Help: "the new value, such as 4, maxUnavailable=1 or requests.cpu=8"},
+				{Name: "value", Help: "the new value in full, not the increase, such as 4, maxUnavailable=1 or requests.cpu=8"},
 				{Name: "time", Help: "such as: for 2h because of the sale. Without it, one hour", Optional: true, Rest: true},
 			},
 			Options: []Param{reasonParam, ticketParam},
-			run:     (*Service).change,
+			asks:    true, run: (*Service).change,
 		},
 		{
 			Name: "restore", Summary: "Put a temporary change back early", On: Slack | Terminal,
@@ -52,23 +52,19 @@ func changeVerbs() []Verb {
 			Name: "extend", Summary: "Ask for more time for a run or a change", On: Slack,
 			Args: []Param{
 				{Name: "what", Help: "a run's or a change's ID, such as R-7 or C-4", choices: (*Service).extendChoices},
-				{Name: "time", Help: "how much more, such as 30m", Optional: true, Rest: true},
+				{Name: "time", Help: "how much more, such as 30m. Without it, one hour", Optional: true, Rest: true},
 			},
-			run: (*Service).extend,
+			asks: true, run: (*Service).extend,
 		},
 		{
 			Name: "keep", Summary: "Ask to leave a change's new value in place for good", On: Slack,
-			Args: []Param{changeParam, reasonParam}, run: (*Service).keep,
+			Args: []Param{changeParam, reasonParam}, asks: true, run: (*Service).keep,
 		},
 	}
 }
 
 func changeKinds() []string {
-	names := make([]string, len(change.Kinds))
-	for i, kind := range change.Kinds {
-		names[i] = string(kind)
-	}
-	return names
+	return each(change.Kinds, func(kind model.FixKind) string { return string(kind) })
 }
 
 func (s *Service) change(ctx context.Context, c *Call) (Reply, error) {

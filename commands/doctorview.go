@@ -104,10 +104,7 @@ func groupBlocks(g doctor.Group, limit int) []view.Block {
 		list = append(list, item)
 	}
 	if len(rest) > 0 {
-		names := make([]string, len(rest))
-		for i, f := range rest {
-			names[i] = f.Object.Path()
-		}
+		names := each(rest, func(f *doctor.Finding) string { return f.Object.Path() })
 		list = append(list, view.Item{Tone: effectTone(rest[0].Effect), Text: view.T("Likewise {}.", prose.List(names, 2))})
 	}
 	if last := &list[len(list)-1]; common {

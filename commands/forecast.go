@@ -88,13 +88,7 @@ func forecastFacts(f model.Forecast) (facts view.Facts) {
 	return facts
 }
 
-func refPaths(refs []model.Ref) []string {
-	paths := make([]string, len(refs))
-	for i, ref := range refs {
-		paths[i] = ref.Path()
-	}
-	return paths
-}
+func refPaths(refs []model.Ref) []string { return each(refs, model.Ref.Path) }
 
 // groupedFindings spells out the first few findings of each cause and names the rest,
 // so that hundreds of one kind cannot crowd out one of another.
@@ -107,12 +101,12 @@ func groupedFindings(findings []model.Finding) (list view.List) {
 		}
 		groups[i] = append(groups[i], f)
 	}
-	each, spelt := findingsPerCause, 0
+	apiece, spelt := findingsPerCause, 0
 	if len(findings) > findingsInFull {
-		each = 1
+		apiece = 1
 	}
 	for _, group := range groups {
-		n := min(each, len(group), findingsInFull-spelt)
+		n := min(apiece, len(group), findingsInFull-spelt)
 		if len(group) == n+1 && spelt+n < findingsInFull {
 			n++
 		}

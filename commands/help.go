@@ -41,10 +41,3 @@ func (s *Service) helpOn(verb Verb) view.View {
 	v.Add(facts)
 	return v
 }
-
-func capital(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}

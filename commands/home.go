@@ -40,7 +40,7 @@ func (s *Service) Home(ctx context.Context, user string) view.View {
 		v.Lead = view.T("No run is open, and no temporary change is in force.")
 	}
 	v.More = s.Config.Slack.Command + " status lists all of it."
-	buttons := view.Buttons{{Label: "Check a pool", Command: []string{"check"}}, {Label: "Pools", Command: []string{"status"}}}
+	buttons := view.Buttons{{Label: "Check a pool", Command: []string{"check"}}, {Label: "Status", Command: []string{"status"}}}
 	if h.reader {
 		buttons = append(buttons, view.Action{Label: "Audit trail", Command: []string{"audit"}},
 			view.Action{Label: "Last quarter's changes", Command: []string{"audit", "last quarter"}})

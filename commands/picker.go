@@ -39,7 +39,9 @@ func (s *Service) picker(ctx context.Context, c *Call, at int) (Reply, error) {
 		chosen = append(chosen, view.Fact{Label: capital(arg.Name), Value: view.T("{}", view.Code(c.Values[arg.Name]))})
 	}
 	if form.Intro.Add(chosen); next < 0 {
-		form.Submit = form.Title
+		if form.Submit = form.Title; c.verb.asks {
+			form.Submit = "Ask for approval"
+		}
 		for _, arg := range missing[1:] {
 			form.Inputs = append(form.Inputs, inputFor(c, arg))
 		}

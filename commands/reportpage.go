@@ -2,11 +2,9 @@ package commands
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -36,31 +34,9 @@ func (d Dossier) page(withEntries bool) report.Page {
 		}
 		p.Add("Audit entries", view.View{Blocks: []view.Block{log}})
 	}
-	p.Footer = view.T("Written {}, when the audit trail ended with entry {}. To prove that it has not changed since: {}",
+	p.Footer = view.T("Written {}, when the audit trail ended with entry {}. To prove that the trail has not changed since: {}",
 		view.Time(d.Written), d.Head.Seq, view.Code("sluice audit verify --head "+d.Head.Hash))
 	return p
-}
-
-func each[T, U any](all []T, convert func(T) U) []U {
-	converted := make([]U, len(all))
-	for i, one := range all {
-		converted[i] = convert(one)
-	}
-	return converted
-}
-
-// facts leaves out those that have no value.
-func facts(all ...view.Fact) view.Facts {
-	return slices.DeleteFunc(all, func(f view.Fact) bool { return len(f.Value) == 0 })
-}
-
-func fact(label string, value any) view.Fact {
-	if t, ok := value.(time.Time); ok {
-		if value = view.Time(t); t.IsZero() {
-			value = ""
-		}
-	}
-	return view.Fact{Label: label, Value: view.T("{}", value)}
 }
 
 func (d Dossier) summary() view.View {
@@ -88,16 +64,6 @@ func (d Dossier) summary() view.View {
 	))
 	addList(&v, "Follow up", r.Decision.FollowUps, followUpItem)
 	return v
-}
-
-var endsInCommand = regexp.MustCompile(`^(.*?:) ((?:az|kubectl) .*)$`)
-
-// followUpItem sets a command apart, so that it can be copied.
-func followUpItem(text string) view.Item {
-	if m := endsInCommand.FindStringSubmatch(text); m != nil {
-		return view.Item{Text: view.T("{}", m[1]), Detail: []view.Text{view.T("{}", view.Code(m[2]))}}
-	}
-	return view.Item{Text: view.T("{}", text)}
 }
 
 func distinct(names []string) string {
@@ -135,14 +101,15 @@ func approvalView(r model.Request) view.View {
 	if r.State != model.RequestApproved && r.State != model.RequestPending {
 		answers = append(answers, fact(capital(string(r.State)), view.T("{}, {}. {}", r.ClosedBy, view.Time(r.Closed), r.Reason)))
 	}
-	id := view.Code(r.ApprovalID)
-	if r.Ticket != "" {
-		id = view.Link(r.ApprovalID, r.Ticket)
+	// An ID on a request that nobody approved must not read as an approval.
+	id := fact("Ticket", ticket(r))
+	if len(r.Approvals) > 0 {
+		id.Label = "Approval ID"
 	}
 	covers := each(slices.Concat(r.Changes, r.Amends), func(g model.Grant) string { return g.Change })
-	v.Add(append(answers, facts(fact("Approval ID", id), fact("Covers", prose.List(covers, len(covers))))...))
+	v.Add(append(answers, facts(id, fact("Covers", prose.List(covers, len(covers))))...))
 	accepted := slices.Concat(r.Accept, each(r.Findings, func(f model.Finding) string { return f.Name() + ": " + f.Summary }))
-	addList(&v, "Approving confirms", accepted, func(text string) view.Item { return view.Item{Text: view.T("{}", text)} })
+	addList(&v, "Approving confirms", accepted, plainItem)
 	return v
 }
 

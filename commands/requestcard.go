@@ -58,10 +58,7 @@ func requestCard(tx *store.Tx, id string) (view.View, error) {
 	} else if len(r.Amends) == 0 {
 		v.Add(view.Facts{{Label: "Downtime", Value: view.T("None expected")}})
 	}
-	var confirms view.List
-	for _, statement := range r.Accept {
-		confirms = append(confirms, view.Item{Text: view.T("{}", statement)})
-	}
+	confirms := view.List(each(r.Accept, plainItem))
 	for _, f := range r.Findings {
 		confirms = append(confirms, view.Item{Tone: effectTone(f.Effect), Text: view.T("Going ahead despite {}: {}", view.Code(f.Name()), f.Summary)})
 	}
@@ -92,32 +89,33 @@ func requestHeading(r model.Request) (view.Tone, string) {
 	return view.Pending, capital(string(r.State)) + " · " + r.ID
 }
 
-func requestFacts(r model.Request, reason string) view.Facts {
-	facts := view.Facts{{Label: "Asked by", Value: view.T("{}", r.Requester)}}
-	if reason != "" {
-		facts = append(facts, view.Fact{Label: "Reason", Value: view.T("{}", reason)})
-	}
-	ticket := view.Code(r.ApprovalID)
+// ticket is a request's approval ID, as a link if the change system has one.
+func ticket(r model.Request) view.Span {
 	if r.Ticket != "" {
-		ticket = view.Link(r.ApprovalID, r.Ticket)
+		return view.Link(r.ApprovalID, r.Ticket)
 	}
+	return view.Code(r.ApprovalID)
+}
+
+func requestFacts(r model.Request, reason string) view.Facts {
+	all := []view.Fact{fact("Asked by", r.Requester), fact("Reason", reason)}
 	if len(r.Approvals) > 0 {
-		facts = append(facts, view.Fact{Label: "Approved by", Value: view.T("{}, under {}", prose.List(r.Approvers(), 5), ticket)})
-	} else if r.ApprovalID != "" {
-		facts = append(facts, view.Fact{Label: "Ticket", Value: view.T("{}", ticket)})
+		all = append(all, fact("Approved by", view.T("{}, under {}", prose.List(r.Approvers(), 5), ticket(r))))
+	} else {
+		all = append(all, fact("Ticket", ticket(r)))
 	}
 	switch r.State {
 	case model.RequestPending:
 		if r.Needed > 1 {
-			facts = append(facts, view.Fact{Label: "Approvals", Value: view.T("{} of {}", len(r.Approvals), r.Needed)})
+			all = append(all, fact("Approvals", view.T("{} of {}", len(r.Approvals), r.Needed)))
 		}
-		facts = append(facts, view.Fact{Label: "If nobody answers", Value: view.T("It lapses {}. {}", view.Time(r.Lapses), r.Otherwise)})
+		all = append(all, fact("If nobody answers", view.T("It lapses {}. {}", view.Time(r.Lapses), r.Otherwise)))
 	case model.RequestDenied:
-		facts = append(facts, view.Fact{Label: "Denied by", Value: view.T("{}: {}", r.ClosedBy, r.Reason)})
+		all = append(all, fact("Denied by", view.T("{}: {}", r.ClosedBy, r.Reason)))
 	case model.RequestWithdrawn:
-		facts = append(facts, view.Fact{Label: "Withdrawn", Value: view.T("{}", r.Reason)})
+		all = append(all, fact("Withdrawn", r.Reason))
 	}
-	return facts
+	return facts(all...)
 }
 
 // requestItem is a pending request in a list of them.

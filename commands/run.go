@@ -29,11 +29,11 @@ func runVerbs() []Verb {
 				clusterParam, poolParam,
 				{Name: "version", Help: "a Kubernetes version that AKS offers, or node-image", choices: (*Service).versionChoices}, when,
 			},
-			Options: id, run: (*Service).upgrade,
+			Options: id, asks: true, run: (*Service).upgrade,
 		},
 		{
 			Name: "resume", Summary: "Go on with a run that did not finish", On: Slack,
-			Args: []Param{{Name: "run", Help: openRunParam.Help, choices: (*Service).unfinishedRunChoices}, when}, Options: id, run: (*Service).resume,
+			Args: []Param{{Name: "run", Help: openRunParam.Help, choices: (*Service).unfinishedRunChoices}, when}, Options: id, asks: true, run: (*Service).resume,
 		},
 		{
 			Name: "stop", Summary: "Abort a run's upgrade and restore its changes", On: Slack | Terminal,
@@ -97,9 +97,5 @@ func (s *Service) order(c *Call, id string, kind model.OrderKind, entry model.En
 
 func (s *Service) openRunChoices(context.Context, *Call) ([]string, error) {
 	runs, err := store.Read(s.Store, (*store.Tx).OpenRuns)
-	ids := make([]string, len(runs))
-	for i, r := range runs {
-		ids[i] = r.ID
-	}
-	return ids, err
+	return each(runs, func(r model.Run) string { return r.ID }), err
 }

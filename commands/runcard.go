@@ -2,6 +2,8 @@ package commands
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -24,26 +26,23 @@ func runCard(tx *store.Tx, id string) (view.View, error) {
 	if r.Guard.Concern != "" {
 		v.Add(view.List{{Tone: view.Warn, Text: view.T("{}", r.Guard.Concern)}})
 	}
-	var facts view.Facts
+	var all view.Facts
 	if len(r.Scope.Pools) > 1 {
-		facts = append(facts, view.Fact{Label: "Pools", Value: poolTrack(r)})
+		all = append(all, fact("Pools", poolTrack(r)))
 	}
 	if r.Progress.Total > 0 {
-		facts = append(facts, view.Fact{Label: "Nodes", Value: nodeTrack(r)})
+		all = append(all, fact("Nodes", nodeTrack(r)))
 	}
-	if ends := r.Progress.Ends; len(r.Progress.Left) > 0 && !ends.IsZero() && r.Block.Node == "" && !r.Closing() {
-		facts = append(facts, view.Fact{Label: "Pool done at about", Value: view.T("{}", view.Time(ends))})
+	if len(r.Progress.Left) > 0 && r.Block.Node == "" && !r.Closing() {
+		all = append(all, fact("Pool done at about", r.Progress.Ends))
 	}
-	facts = append(facts, view.Fact{Label: "Window", Value: windowText(r.Scope.Window)}, view.Fact{Label: "Rollback owner", Value: view.T("{}", r.Owner)})
+	all = append(all, fact("Window", windowText(r.Scope.Window)), fact("Rollback owner", r.Owner))
 	if r.Approved {
-		facts = append(facts, view.Fact{Label: "Approval", Value: view.T("{}", view.Code(r.ApprovalID))})
+		all = append(all, fact("Approval", view.Code(r.ApprovalID)))
 	}
-	if r.Resumes != "" {
-		facts = append(facts, view.Fact{Label: "Resumes", Value: view.T("{}", r.Resumes)})
-	}
-	v.Add(facts)
+	v.Add(facts(append(all, fact("Resumes", r.Resumes))...))
 	addList(&v, "Temporary changes", changes, changeItem)
-	addList(&v, "Follow up", r.Decision.FollowUps, func(text string) view.Item { return view.Item{Text: view.T("{}", text)} })
+	addList(&v, "Follow up", r.Decision.FollowUps, followUpItem)
 	v.Actions = runActions(r)
 	return v, nil
 }
@@ -59,9 +58,20 @@ func runActions(r model.Run) (actions []view.Action) {
 	case r.Approved:
 		actions = []view.Action{{Label: "Extend", Command: []string{"extend", r.ID}}}
 	}
-	return append(actions,
-		view.Action{Label: "Defer", Command: []string{"defer", r.ID}, Confirm: "Pause until another window? Sluice aborts the upgrade and restores every change, then offers Resume."},
-		view.Action{Label: "Stop", Command: []string{"stop", r.ID}, Tone: view.Bad, Confirm: "Give this upgrade up? Sluice aborts it and restores every change. Nodes that are done stay upgraded."})
+	return append(actions, button("Defer", "defer", r.ID), button("Stop", "stop", r.ID))
+}
+
+// button is a command's button, wherever it is offered. One that aborts an upgrade
+// asks first: on a phone it is a slip of the thumb away.
+func button(label string, command ...string) view.Action {
+	action := view.Action{Label: label, Command: command}
+	switch verb, run, _ := strings.Cut(strings.Join(command, " "), " "); verb {
+	case "defer":
+		action.Confirm = "Put " + run + " off to another window? Sluice aborts the upgrade and restores every change, then offers Resume."
+	case "stop":
+		action.Tone, action.Confirm = view.Bad, "Give "+run+" up? Sluice aborts the upgrade and restores every change. Nodes that are done stay upgraded."
+	}
+	return action
 }
 
 func runTitle(r model.Run) string {
@@ -118,14 +128,12 @@ func windowText(w model.Window) view.Text {
 	return view.T("{} to {}", view.Time(w.Start), view.Time(w.End))
 }
 
-// addList adds a heading and a list, unless there is nothing to list.
-func addList[T any](v *view.View, heading string, all []T, item func(T) view.Item) {
-	if len(all) == 0 {
-		return
+var endsInCommand = regexp.MustCompile(`^(.*?:) ((?:az|kubectl) .*)$`)
+
+// followUpItem sets a command apart, so that it can be copied.
+func followUpItem(text string) view.Item {
+	if m := endsInCommand.FindStringSubmatch(text); m != nil {
+		return view.Item{Text: view.T("{}", m[1]), Detail: []view.Text{view.T("{}", view.Code(m[2]))}}
 	}
-	list := make(view.List, len(all))
-	for i, one := range all {
-		list[i] = item(one)
-	}
-	v.Add(view.Heading(heading), list)
+	return plainItem(text)
 }

@@ -182,7 +182,8 @@ func poolsItem(c ClusterStatus) view.Item {
 	for _, p := range c.Pools {
 		line := view.T("{} · {} · {}", p.Name, p.Version, prose.Count(p.Count, "node"))
 		if p.Busy() || p.Halted() {
-			item.Tone, line = view.Warn, view.T("{} · {}", line, view.Strong(p.State))
+			// Its version is then the one asked for, which its nodes may not have.
+			item.Tone, line = view.Warn, view.T("{} · {} · {} asked for · {}", p.Name, view.Strong(p.State), p.Version, prose.Count(p.Count, "node"))
 		}
 		item.Detail = append(item.Detail, line)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/demo/demotest"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/sandbox"
+	"github.com/sluice/sluice/internal/sandbox/fakeslack"
 )
 
 // form types a command that opens a form.
@@ -124,5 +125,21 @@ func TestACardKeepsItsMentionsUntilItIsAnswered(t *testing.T) {
 		s.Expect(!strings.Contains(card.Text, sandbox.Approver), "the notification shows an ID: %s", card.Text)
 		s.Submit(sandbox.Approver, s.Open(sandbox.Approver, card, "Deny"), demo.Values{"reason": "No"})
 		s.Expect(!strings.Contains(s.Slack.Read(s.Await("Denied · A-1").Blocks), "@"), "an answered card still calls for approvers")
+	})
+}
+
+func TestEveryButtonThatAbortsAnUpgradeAsksFirst(t *testing.T) {
+	t.Parallel()
+	scenario, err := demo.Find("unready-replica")
+	if err != nil {
+		t.Fatal(err)
+	}
+	demotest.Play(t, scenario.Setup, func(s *demo.Stage) {
+		s.Type(sandbox.OnCall, demo.Upgrade)
+		for _, m := range []fakeslack.Message{s.Await("No temporary change can", "[ Defer ]"), s.Await("Rollback owner", "[ Stop ]")} {
+			for _, button := range fakeslack.Buttons(m.Blocks) {
+				s.Expect(button.Confirm != nil, "%s does not ask, under: %s", button.Words(), m.Text)
+			}
+		}
 	})
 }

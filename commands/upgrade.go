@@ -83,7 +83,7 @@ func (s *Service) open(c *Call, site *fleet.Site, run model.Run) (_ Reply, err e
 		return Reply{}, err
 	}
 	c.about.Run = run.ID
-	return Reply{Model: run, View: view.Say(view.Good, "Opened run {}, from {}. Nothing changes until it is approved.", run.ID, windowText(run.Scope.Window))}, nil
+	return Reply{Model: run, View: view.Say(view.Good, "Opened run {}, from {}. Sluice changes nothing until it is approved.", run.ID, windowText(run.Scope.Window))}, nil
 }
 
 // pools returns the call's cluster, all its pools, and those that typed picks.

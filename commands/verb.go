@@ -28,7 +28,9 @@ type Verb struct {
 	// Args go by position. Options go by name, as name=value or --name value.
 	Args, Options []Param
 
-	run func(*Service, context.Context, *Call) (Reply, error)
+	// asks marks a verb that only asks for an approval.
+	asks bool
+	run  func(*Service, context.Context, *Call) (Reply, error)
 }
 
 // Param is an argument or an option.
