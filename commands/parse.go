@@ -20,12 +20,12 @@ const punctuation = ".,;?!"
 // parse finds the call's verb and puts each word into Values.
 func (c *Call) parse() error {
 	if len(strings.Join(c.Words, " ")) > maxTyped {
-		return model.Refuse("That command is longer than %d characters. Shorten it.", maxTyped)
+		return model.Refuse("That command is longer than %d bytes. Shorten it.", maxTyped)
 	}
 	given := c.Values
 	for name, value := range given {
 		if given[name] = strings.TrimSpace(value); len(value) > maxTyped {
-			return model.RefuseInput(name, "That is longer than %d characters. Shorten it.", maxTyped)
+			return model.RefuseInput(name, "That is longer than %d bytes. Shorten it.", maxTyped)
 		}
 	}
 	verb, words, err := findVerb(c.From, c.Words)

@@ -88,10 +88,8 @@ type Stale struct {
 	revision uint64
 }
 
-// MarkStale has a card drawn again, though its subject was not written.
-func (tx *Tx) MarkStale(id string) error { return tx.markStale(id) }
-
-func (tx *Tx) markStale(id string) error {
+// MarkStale has a card drawn again. Storing its subject does so too.
+func (tx *Tx) MarkStale(id string) error {
 	if id == "" {
 		return nil
 	}

@@ -52,7 +52,7 @@ func (tx *Tx) AddRun(r *model.Run) error {
 // PutRun stores a run. Only the run's worker may call it.
 func (tx *Tx) PutRun(r model.Run) error {
 	tx.touch(r.ID)
-	return errors.Join(runs.put(tx, r.ID, r, r.Open()), tx.markStale(r.ID))
+	return errors.Join(runs.put(tx, r.ID, r, r.Open()), tx.MarkStale(r.ID))
 }
 
 // Change returns a change, or refuses if there is none by that ID.
@@ -106,7 +106,7 @@ func (tx *Tx) AddChange(c *model.Change) error {
 // PutChange stores a change. Only the change's worker may call it.
 func (tx *Tx) PutChange(c model.Change) error {
 	tx.touch(c.ID, c.Run)
-	return errors.Join(changes.put(tx, c.ID, c, c.State.Open() || c.Settling), tx.markStale(c.Run), tx.markStale(c.Request), tx.markStale(c.Amended))
+	return errors.Join(changes.put(tx, c.ID, c, c.State.Open() || c.Settling), tx.MarkStale(c.Run), tx.MarkStale(c.Request), tx.MarkStale(c.Amended))
 }
 
 // Request returns a request for approval, or refuses if there is none by that ID.
@@ -124,7 +124,7 @@ func (tx *Tx) PutRequest(r model.Request) error {
 	for _, grant := range r.Changes {
 		tx.touch(grant.Change)
 	}
-	return errors.Join(requests.put(tx, r.ID, r, r.State == model.RequestPending), tx.markStale(r.ID), tx.markStale(r.Run))
+	return errors.Join(requests.put(tx, r.ID, r, r.State == model.RequestPending), tx.MarkStale(r.ID), tx.MarkStale(r.Run))
 }
 
 // Order returns the order of that kind for a run or a change, or nil.

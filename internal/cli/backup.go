@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"io"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +47,14 @@ func loadCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "load FILE", Short: "Make a backup the database (- is standard input). Stop the bot first", Args: takes(1, 1)}
 	dir := dataFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// The image has no shell to look for a backup with.
+		if files, err := os.ReadDir(args[0]); err == nil {
+			var names []string
+			for _, file := range slices.Backward(files) {
+				names = append(names, file.Name())
+			}
+			return fmt.Errorf("%s is a directory; name one file in it: %s", args[0], cmp.Or(prose.List(names, 20), "it has none"))
+		}
 		backup, err := openInput(cmd, args[0])
 		if err != nil {
 			return err

@@ -24,6 +24,7 @@ func TestACommandLineIsAnsweredOrToldWhatToType(t *testing.T) {
 		"check --context prod":         `There is no context "prod"`,
 		"restore --all":                "give --kubeconfig\n",
 		"backup load":                  "the command is: sluice backup load FILE",
+		"backup load " + dir:           "name one file in it: sluice.db",
 		"stop --help":                  "RUN is the run's ID",
 		"status -o yaml":               "use text or json",
 		"status -o JSON":               `"runs": []`,
