@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/sluice/sluice/internal/model"
@@ -61,18 +60,6 @@ func (tx *Tx) Head() Head {
 // Entry returns one audit entry.
 func (tx *Tx) Entry(seq uint64) (model.Entry, error) {
 	return decodeEntry(seq, tx.tx.Bucket(bucketAudit).Get(number(seq)))
-}
-
-// Entries yields the audit trail, newest first.
-func (tx *Tx) Entries() iter.Seq2[model.Entry, error] {
-	return func(yield func(model.Entry, error) bool) {
-		c := tx.tx.Bucket(bucketAudit).Cursor()
-		for key, value := c.Last(); key != nil; key, value = c.Prev() {
-			if !yield(decodeEntry(binary.BigEndian.Uint64(key), value)) {
-				return
-			}
-		}
-	}
 }
 
 func decodeEntry(seq uint64, value []byte) (e model.Entry, err error) {

@@ -79,9 +79,6 @@ func (tx *Tx) OpenChanges() ([]model.Change, error) {
 // WatchedChanges lists the open changes, and the restored ones that have yet to settle.
 func (tx *Tx) WatchedChanges() ([]model.Change, error) { return changes.open(tx) }
 
-// Changes yields every change, newest first.
-func (tx *Tx) Changes() iter.Seq2[model.Change, error] { return changes.all(tx) }
-
 // AddChange gives the change its ID and stores it. An object has one open change
 // at a time: a second would take the first one's new value for the old. One that
 // only has to be restored is always taken.
