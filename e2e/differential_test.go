@@ -59,14 +59,35 @@ func TestTheForecastAgreesWithRealUpgrades(t *testing.T) {
 	}
 }
 
-func compareSeed(t *testing.T, plane *controlplane.Plane, seed uint64, count func(...any)) {
-	// A stall that nobody foresaw must be beyond doubt.
-	patience := func(drain model.Verdict) time.Duration {
-		if drain == model.Clear {
-			return 45 * time.Second
+// Random clusters seldom stall for want of attach slots alone.
+func TestAttachLimitsStallADrain(t *testing.T) {
+	t.Parallel()
+	plane := demotest.ControlPlane(t)
+	for slots, want := range map[int32]model.Verdict{2: model.Blocked, 3: model.Clear} {
+		c := emptyCluster(1)
+		c.addPool(fmt.Sprint("slots", slots), 3, 1, 0, 1)
+		c.replicas["db"] = 6
+		c.addStatefulSet(c.deployment("db", 6, "250m"), true)
+		c.add(kube.Budgets, kube.MaxUnavailable(c.pool.Name, "db", "1"))
+		c.limitDisks(slots)
+		r := rehearse(t, plane, c)
+		f := r.forecast()
+		if stalled := r.stalls(patience(f.Drain)); f.Drain != want || stalled != (want == model.Blocked) {
+			r.disagree(f, "with %d slots a node the forecast was %s, and stalled is %t", slots, f.Drain, stalled)
 		}
-		return 6 * time.Second
+		r.remove()
 	}
+}
+
+// patience is how long nothing must move. A stall that nobody foresaw must be beyond doubt.
+func patience(drain model.Verdict) time.Duration {
+	if drain == model.Clear {
+		return 45 * time.Second
+	}
+	return 6 * time.Second
+}
+
+func compareSeed(t *testing.T, plane *controlplane.Plane, seed uint64, count func(...any)) {
 	r := rehearse(t, plane, newRandomCluster(fmt.Sprint("s", seed), seed))
 	f, objected := r.forecast(), r.dryRunObjects()
 	stalled := r.stalls(patience(f.Drain))

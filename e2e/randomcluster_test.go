@@ -5,11 +5,13 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -50,21 +52,11 @@ func (c *randomCluster) meta(name string) metav1.ObjectMeta {
 }
 
 func newRandomCluster(name string, seed uint64) *randomCluster {
-	c := &randomCluster{Rand: rand.New(rand.NewPCG(seed, 1)), replicas: map[string]int{}, crashing: map[string]bool{}}
-	zones := []string{"westeurope-1", "westeurope-2", "westeurope-3"}
-	c.nodes = draw(c, 2, 3, 3, 3, 4, 5)
-	c.pool = upgrader.Pool{Name: name, Mode: "user", Version: "1.33.4", Image: "image", Zones: zones[:min(draw(c, 1, 3, 3), c.nodes)]}
+	c := emptyCluster(seed)
+	nodes := draw(c, 2, 3, 3, 3, 4, 5)
+	zones := min(draw(c, 1, 3, 3), nodes)
 	settings := draw(c, [2]int{1, 0}, [2]int{1, 0}, [2]int{1, 0}, [2]int{1, 0}, [2]int{2, 0}, [2]int{0, 1})
-	c.surge, c.unavailable = settings[0], settings[1]
-	c.story = []string{fmt.Sprintf("%d nodes in %d zones, surge %d, unavailable %d", c.nodes, len(c.pool.Zones), c.surge, c.unavailable)}
-	c.add(kube.Namespaces, kube.Namespace(name))
-	for i := range c.nodes {
-		n := c.pool.Node(i)
-		if i < c.nodes-1 {
-			n.Labels["tier"] = "fast"
-		}
-		c.add(kube.Nodes, n)
-	}
+	c.addPool(name, nodes, zones, settings[0], settings[1])
 	if c.IntN(5) == 0 {
 		d := c.deployment("agent", 1, "500m")
 		c.add(kube.DaemonSets, &appsv1.DaemonSet{ObjectMeta: d.ObjectMeta, Spec: appsv1.DaemonSetSpec{Selector: d.Spec.Selector, Template: d.Spec.Template}})
@@ -74,7 +66,39 @@ func newRandomCluster(name string, seed uint64) *randomCluster {
 		c.addWorkload(name)
 	}
 	c.addTrap()
+	c.limitDisks(draw(c, int32(1), 2, 8))
 	return c
+}
+
+func emptyCluster(seed uint64) *randomCluster {
+	return &randomCluster{Rand: rand.New(rand.NewPCG(seed, 1)), replicas: map[string]int{}, crashing: map[string]bool{}}
+}
+
+func (c *randomCluster) addPool(name string, nodes, zones, surge, unavailable int) {
+	c.pool = upgrader.Pool{Name: name, Mode: "user", Version: "1.33.4", Image: "image", Zones: []string{"westeurope-1", "westeurope-2", "westeurope-3"}[:zones]}
+	c.nodes, c.surge, c.unavailable = nodes, surge, unavailable
+	c.story = []string{fmt.Sprintf("%d nodes in %d zones, surge %d, unavailable %d", nodes, zones, surge, unavailable)}
+	c.add(kube.Namespaces, kube.Namespace(name))
+	for i := range nodes {
+		n := c.pool.Node(i)
+		if i < nodes-1 {
+			n.Labels["tier"] = "fast"
+		}
+		c.add(kube.Nodes, n)
+	}
+}
+
+const diskDriver = "disk.csi.azure.com"
+
+// limitDisks lets each node attach so many disks, surge nodes too. It comes before any pod.
+func (c *randomCluster) limitDisks(slots int32) {
+	for i := range c.nodes + 2 {
+		name := c.pool.Node(i).Name
+		c.objects = slices.Insert(c.objects, 0, creation{kube.CSINodes, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.CSINodeSpec{
+			Drivers: []storagev1.CSINodeDriver{{Name: diskDriver, NodeID: name, Allocatable: &storagev1.VolumeNodeResources{Count: &slots}}},
+		}}})
+	}
+	c.story = append(c.story, fmt.Sprint(slots, " disks a node"))
 }
 
 func (c *randomCluster) deployment(name string, replicas int, cpu string) *appsv1.Deployment {
@@ -153,7 +177,7 @@ func (c *randomCluster) addStatefulSet(d *appsv1.Deployment, disks bool) {
 		claim := fmt.Sprintf("data-%s-%d", d.Name, i)
 		c.add(kube.Volumes, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: c.pool.Name + "-" + claim}, Spec: corev1.PersistentVolumeSpec{
 			Capacity: size, AccessModes: once, ClaimRef: &corev1.ObjectReference{Namespace: c.pool.Name, Name: claim},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "disk.csi.azure.com", VolumeHandle: claim}},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: diskDriver, VolumeHandle: claim}},
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
 				{Key: "topology.disk.csi.azure.com/zone", Operator: corev1.NodeSelectorOpIn, Values: []string{draw(c, c.pool.Zones...)}},
 			}}}}},

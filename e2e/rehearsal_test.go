@@ -21,6 +21,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/sluice/sluice/internal/model"
@@ -54,7 +55,7 @@ func (r *rehearsal) must(err error) {
 
 func listed[T any](r *rehearsal, resource kube.Resource) []T {
 	namespace := r.pool.Name
-	if resource == kube.Nodes || resource == kube.Volumes || resource == kube.Priorities {
+	if resource == kube.Nodes || resource == kube.Volumes || resource == kube.Priorities || resource == kube.CSINodes {
 		namespace = ""
 	}
 	items, err := kube.List[T](r.t.Context(), r.plane.Client, resource, namespace)
@@ -189,7 +190,8 @@ func (r *rehearsal) forecast() model.Forecast {
 		gather[*corev1.Node](r, kube.Nodes), gather[*appsv1.Deployment](r, kube.Deployments), gather[*appsv1.ReplicaSet](r, kube.ReplicaSets),
 		gather[*appsv1.StatefulSet](r, kube.StatefulSets), gather[*appsv1.DaemonSet](r, kube.DaemonSets), gather[*batchv1.Job](r, kube.Jobs),
 		gather[*autoscalingv2.HorizontalPodAutoscaler](r, kube.Autoscalers), gather[*corev1.LimitRange](r, kube.LimitRanges),
-		gather[*corev1.PersistentVolume](r, kube.Volumes), gather[*corev1.PersistentVolumeClaim](r, kube.Claims), gather[*schedulingv1.PriorityClass](r, kube.Priorities))
+		gather[*corev1.PersistentVolume](r, kube.Volumes), gather[*corev1.PersistentVolumeClaim](r, kube.Claims), gather[*schedulingv1.PriorityClass](r, kube.Priorities),
+		gather[*storagev1.CSINode](r, kube.CSINodes))
 	return diagnose.Check(snap, diagnose.Upgrade{Pool: model.Pool{Name: r.pool.Name, MaxSurge: fmt.Sprint(r.surge), MaxUnavailable: fmt.Sprint(r.unavailable)}})
 }
 

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice/sluice/internal/model"
@@ -35,12 +36,18 @@ func New(lists ...List) *Snapshot {
 	}
 	// A Deployment's ReplicaSets stand for the Deployment.
 	parents := map[model.Ref]*metav1.OwnerReference{}
+	drivers := map[string][]storagev1.CSINodeDriver{}
 	for _, item := range s.items {
 		if rs, ok := item.object.(*appsv1.ReplicaSet); ok && metav1.GetControllerOfNoCopy(rs) != nil {
 			parents[RefOf(model.KindReplicaSet, rs)] = metav1.GetControllerOfNoCopy(rs)
+		} else if csi, ok := item.object.(*storagev1.CSINode); ok {
+			drivers[csi.Name] = csi.Spec.Drivers
 		} else {
 			s.add(item)
 		}
+	}
+	for _, n := range s.Nodes {
+		n.Drivers = drivers[n.Name]
 	}
 	copies := make([]Pod, len(s.Pods)) // Their links are this snapshot's own.
 	for i, p := range s.Pods {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -39,6 +40,7 @@ var Kinds = []Kind{
 	{Name: "PriorityClass", APIVersion: "scheduling.k8s.io/v1", Resource: "priorityclasses"},
 	{Name: "PersistentVolume", APIVersion: "v1", Resource: "persistentvolumes"},
 	{Name: "PersistentVolumeClaim", APIVersion: "v1", Resource: "persistentvolumeclaims", Namespaced: true},
+	{Name: "CSINode", APIVersion: "storage.k8s.io/v1", Resource: "csinodes"},
 	{Name: "Service", APIVersion: "v1", Resource: "services", Namespaced: true},
 	{Name: "ValidatingWebhookConfiguration", APIVersion: "admissionregistration.k8s.io/v1", Resource: "validatingwebhookconfigurations"},
 	{Name: "MutatingWebhookConfiguration", APIVersion: "admissionregistration.k8s.io/v1", Resource: "mutatingwebhookconfigurations"},
@@ -49,7 +51,7 @@ var Kinds = []Kind{
 var Scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
 	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme,
-		policyv1.AddToScheme, autoscalingv2.AddToScheme, schedulingv1.AddToScheme, admissionv1.AddToScheme)
+		policyv1.AddToScheme, autoscalingv2.AddToScheme, schedulingv1.AddToScheme, storagev1.AddToScheme, admissionv1.AddToScheme)
 	utilruntime.Must(groups.AddToScheme(s))
 	return s
 }()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/sluice/sluice/internal/model"
 )
@@ -13,6 +14,8 @@ import (
 type Node struct {
 	*corev1.Node
 	Pods []*Pod
+	// Drivers are its storage drivers, each with how many volumes it can attach.
+	Drivers []storagev1.CSINodeDriver
 }
 
 // Ref names the node.

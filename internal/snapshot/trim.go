@@ -56,7 +56,7 @@ func (t *Trimmer) Trim(o Object) Item {
 			o.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service}
 		}
 	case *corev1.PersistentVolume:
-		o.Spec.PersistentVolumeSource, o.Spec.MountOptions = corev1.PersistentVolumeSource{}, nil
+		o.Spec.PersistentVolumeSource, o.Spec.MountOptions = driverOf(o.Spec.PersistentVolumeSource), nil
 	}
 	if template := templateOf(o); template != nil {
 		template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: safeAnnotations(template.Annotations)}
@@ -64,6 +64,17 @@ func (t *Trimmer) Trim(o Object) Item {
 	}
 	item.object = o
 	return item
+}
+
+// driverOf keeps only which CSI driver attaches a volume. The rest can name secrets.
+func driverOf(source corev1.PersistentVolumeSource) (kept corev1.PersistentVolumeSource) {
+	switch {
+	case source.CSI != nil:
+		kept.CSI = &corev1.CSIPersistentVolumeSource{Driver: source.CSI.Driver}
+	case source.AzureDisk != nil: // The old built-in plugin hands over to the driver.
+		kept.CSI = &corev1.CSIPersistentVolumeSource{Driver: "disk.csi.azure.com"}
+	}
+	return kept
 }
 
 func templateOf(o Object) *corev1.PodTemplateSpec {

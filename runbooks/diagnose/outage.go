@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/prose"
@@ -52,7 +53,35 @@ func (e *exam) outages(r *forecast.Result) (findings []model.Finding) {
 		}
 		findings = append(findings, f)
 	}
+	return append(findings, e.spared(lostWorkloads(r))...)
+}
+
+// fewReplicas is how many may come to share a node by a few turns of the scheduler's luck.
+const fewReplicas = 5
+
+// spared finds the workloads that only the scheduler's preferences keep up. The replay
+// knows most of those, but not which node has an image or is late to take pods.
+func (e *exam) spared(lost map[*snapshot.Workload]bool) (findings []model.Finding) {
+	moved := map[*snapshot.Workload]int{}
+	for _, p := range e.pods {
+		if len(p.Budgets) == 0 && p.Healthy() {
+			moved[p.Workload]++
+		}
+	}
+	for _, p := range e.samples {
+		w, n := p.Workload, moved[p.Workload]
+		if n > 1 && n <= fewReplicas && !lost[w] && w.Replicas != nil && n == len(snapshot.Healthy(w.Pods)) && !keptApart(&p.Shape.Spec) {
+			findings = append(findings, model.Finding{
+				Code: model.Unprotected, Effect: model.Advice, Object: w.Ref, Do: "Give it a budget of maxUnavailable: 1.",
+				Summary: fmt.Sprintf("No replay takes it down, but its %d replicas have no budget, and would leave together if they came to share a node.", n),
+			})
+		}
+	}
 	return findings
+}
+
+func keptApart(spec *corev1.PodSpec) bool {
+	return spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil && len(spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 }
 
 // lastPod words why nothing kept a workload's last Ready pod.

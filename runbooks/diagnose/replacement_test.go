@@ -136,6 +136,20 @@ func TestPlacement(t *testing.T) {
 			w.max("db", "1")
 			w.Pool.MaxSurge = "2"
 		}, "at-risk; no-room may-block db; set-surge; clear", "with 1 surge node"},
+		{"nodes that can attach no more disks", func(w *world) { w.database(2); w.noSurge() },
+			"blocked; no-room blocks db; set-surge; clear", "2 nodes short of attach slots for disk.csi.azure.com"},
+		{"nodes that can attach one more", func(w *world) { w.database(3); w.noSurge() }, "clear", ""},
+		{"a few replicas with no budget", func(w *world) { w.run("web", 0, 1, 2) }, "clear", "its 3 replicas have no budget"},
+		{"pods that draw together what they follow, and then find no room beside it", func(w *world) {
+			w.run("cart", 0, 1, 2).asks("1")
+			w.run("feed", 0, 0, 0, 1, 1, 1, 2, 2, 2).spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+					LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "cart"}}, TopologyKey: corev1.LabelHostname,
+				}},
+			}}
+			w.min("cart", "1")
+			w.max("feed", "1")
+		}, "at-risk; no-room may-block feed", "barred by pod affinity"},
 		{"another scheduler", func(w *world) { web(w).spec.SchedulerName = "volcano" }, "at-risk; not-modelled may-block web", "scheduler volcano"},
 	})
 }

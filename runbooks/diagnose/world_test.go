@@ -11,6 +11,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -127,8 +128,22 @@ func (w *world) disk(name, zone string) []corev1.Volume {
 	put(w, &corev1.PersistentVolumeClaim{ObjectMeta: named(name), Spec: corev1.PersistentVolumeClaimSpec{
 		VolumeName: name, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 	}})
-	put(w, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone}}})
+	pv := put(w, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone}}})
+	pv.Spec.AzureDisk = &corev1.AzureDiskVolumeSource{}
 	return []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}}
+}
+
+// database has two pods with a disk on each node, and each node can attach so many.
+func (w *world) database(slots int32) {
+	for _, p := range w.run("db", 0, 0, 1, 1, 2, 2).as(model.KindStatefulSet).pods {
+		p.Spec.Volumes = w.disk(p.Name, "")
+	}
+	w.max("db", "1")
+	for _, n := range w.nodes {
+		put(w, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}).Spec.Drivers = []storagev1.CSINodeDriver{
+			{Name: "file.csi.azure.com"}, {Name: "disk.csi.azure.com", Allocatable: &storagev1.VolumeNodeResources{Count: &slots}},
+		}
+	}
 }
 
 func (a *app) as(kind string) *app {

@@ -31,12 +31,17 @@ func Take(snap *snapshot.Snapshot) *Census {
 		for name := range n.Status.Allocatable {
 			number(c.resources, name)
 		}
+		for _, d := range n.Drivers {
+			if limited(d) {
+				number(c.resources, slotsOf(d.Name))
+			}
+		}
 	}
 	c.readAdmission()
 	c.addPods()
 	c.addBudgets()
 	c.addHooks()
-	c.addAversions()
+	c.mirrorAffinities()
 	return c
 }
 

@@ -44,6 +44,9 @@ func (c *Census) costOf(namespace string, spec *corev1.PodSpec, size *snapshot.S
 		need(name, units(name, q))
 	}
 	need(corev1.ResourcePods, 1)
+	for name, n := range c.slotsFor(namespace, spec) {
+		need(name, n)
+	}
 	slices.SortFunc(k.needs, func(a, b amount) int { return cmp.Compare(a.name, b.name) })
 	// The scheduler scores a pod that asks for nothing as if it asked for a little.
 	k.load = [2]float32{float32(cmp.Or(requests.Cpu().MilliValue(), 100)), float32(cmp.Or(requests.Memory().Value(), 200<<20))}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice/sluice/internal/snapshot"
 )
 
 // hostID indexes fleet.hosts.
@@ -19,6 +21,8 @@ const nowhere hostID = -1
 type host struct {
 	// node has the cordon's taint taken out, since a replay cordons for itself.
 	node *corev1.Node
+	// like is the snapshot's node that it is, or whose size and DaemonSet pods it will have.
+	like *snapshot.Node
 	// kind is shared by hosts that differ in name alone.
 	kind int
 	// share turns CPU and memory into a share of the host's.
@@ -56,7 +60,7 @@ func (c *Cluster) addNodes(u Upgrade) {
 		if !n.Ready() && !joining {
 			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
 		}
-		c.byName[n.Name] = c.addHost(&node)
+		c.byName[n.Name] = c.addHost(&node, n)
 	}
 }
 
@@ -66,7 +70,7 @@ func transient(t corev1.Taint) bool {
 		strings.HasSuffix(t.Key, "ClusterAutoscaler")
 }
 
-func (f *fleet) addHost(n *corev1.Node) hostID {
+func (f *fleet) addHost(n *corev1.Node, like *snapshot.Node) hostID {
 	var traits uint64 // A sum, so that the order of labels does not matter.
 	for key, value := range n.Labels {
 		if key != corev1.LabelHostname {
@@ -80,8 +84,8 @@ func (f *fleet) addHost(n *corev1.Node) hostID {
 	if kind == len(f.samples) {
 		f.samples = append(f.samples, id)
 	}
-	size := n.Status.Allocatable
-	f.hosts = append(f.hosts, host{node: n, kind: kind, share: [2]float32{
+	size := like.Status.Allocatable
+	f.hosts = append(f.hosts, host{node: n, like: like, kind: kind, share: [2]float32{
 		1 / float32(max(size.Cpu().MilliValue(), 1)), 1 / float32(max(size.Memory().Value(), 1)),
 	}})
 	return id

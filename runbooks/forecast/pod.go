@@ -36,8 +36,8 @@ type breed struct {
 	owner   *owner
 	cost    *cost
 	budgets []*budget
-	// averse holds other pods' anti-affinity to these.
-	averse []*term
+	// shunnedBy and weighedBy are the rules and the preferences that other pods have about these.
+	shunnedBy, weighedBy []*term
 	// next is what their replacements will be.
 	next func() *successor
 	// drained pods are evicted, and the others go with their node. Of the first, all

@@ -65,7 +65,7 @@ func (c *Cluster) FitsNew(p *snapshot.Pod, like *snapshot.Node) Rule {
 		return rule
 	}
 	for _, a := range c.pods[id].cost.needs {
-		free := units(a.name, like.Status.Allocatable[a.name])
+		free := offered(like, a.name)
 		for _, other := range like.Pods {
 			if !other.Drainable() {
 				free -= units(a.name, other.Shape.Requests[a.name]) + int64(one(a.name == corev1.ResourcePods))

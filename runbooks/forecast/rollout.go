@@ -23,8 +23,6 @@ type rollout struct {
 	away, surged []hostID
 	// surge holds, for each zone, the surge nodes that may be added there.
 	surge [][]hostID
-	// pattern gives, for each host to come, the node whose DaemonSet pods it will have.
-	pattern map[hostID]hostID
 
 	maxSurge, maxUnavailable int
 	// spot nodes are replaced without a drain.
@@ -34,7 +32,7 @@ type rollout struct {
 }
 
 func (c *Cluster) planRollout(u Upgrade) {
-	c.rollout = rollout{reimaged: map[hostID]hostID{}, pattern: map[hostID]hostID{}, maxSurge: u.Surge, maxUnavailable: u.Unavailable}
+	c.rollout = rollout{reimaged: map[hostID]hostID{}, maxSurge: u.Surge, maxUnavailable: u.Unavailable}
 	nodes := c.Snap.Pool(u.Pool.Name)
 	if u.Pool.Name == "" || len(nodes) == 0 {
 		return
@@ -45,9 +43,7 @@ func (c *Cluster) planRollout(u Upgrade) {
 	c.underway = u.Running() || len(u.Done) > 0 || slices.ContainsFunc(nodes, (*snapshot.Node).Cordoned)
 	image := imageOf(u, nodes)
 	add := func(like *snapshot.Node, name, zone string) hostID {
-		h := c.addHost(image.node(like, name, zone))
-		c.pattern[h] = c.byName[like.Name]
-		return h
+		return c.addHost(image.node(like, name, zone), like)
 	}
 	for _, n := range nodes {
 		if u.Done[n.Name] {
@@ -170,9 +166,9 @@ func automatic(key string) bool {
 		func(suffix string) bool { return strings.HasSuffix("."+domain, suffix) })
 }
 
-// node returns a fresh node of the same size as another.
+// node returns a fresh node with the automatic labels of another.
 func (img image) node(like *snapshot.Node, name, zone string) *corev1.Node {
-	n := &corev1.Node{Spec: corev1.NodeSpec{Taints: img.taints}, Status: corev1.NodeStatus{Allocatable: like.Status.Allocatable}}
+	n := &corev1.Node{Spec: corev1.NodeSpec{Taints: img.taints}}
 	n.Name, n.Labels = name, maps.Clone(img.labels)
 	for key, value := range like.Labels {
 		switch {

@@ -116,7 +116,7 @@ func (r *run) upgrade(order []hostID, zone, surge int) {
 // join brings hosts up with their DaemonSet pods, and lets waiting pods have them.
 func (r *run) join(hosts []hostID) {
 	for _, h := range hosts {
-		pattern := r.start.on[r.pattern[h]]
+		pattern := r.start.on[r.byName[r.hosts[h].like.Name]]
 		r.up[h], r.opened, r.on[h] = true, append(r.opened, h), make([]podID, 0, len(pattern)+8)
 		for _, like := range pattern {
 			p := &r.pods[like]
@@ -127,6 +127,8 @@ func (r *run) join(hosts []hostID) {
 		}
 	}
 	r.fresh = append(r.fresh[max(len(r.fresh)-len(hosts), 0):], hosts...)
+	// Each retry sends a pod to the back of the scheduler's queue, so any of its priority may be first.
+	r.random.Shuffle(len(r.waiting), func(i, j int) { r.waiting[i], r.waiting[j] = r.waiting[j], r.waiting[i] })
 	slices.SortStableFunc(r.waiting, func(a, b podID) int { return cmp.Compare(r.costNow(b).priority, r.costNow(a).priority) })
 	if r.place(); !r.hasty {
 		r.settle()

@@ -79,7 +79,7 @@ func (c *Cluster) present() state {
 	for name, i := range c.resources {
 		s.free[i] = make([]int64, n)
 		for h, host := range c.hosts {
-			s.free[i][h] = units(name, host.node.Status.Allocatable[name])
+			s.free[i][h] = offered(host.like, name)
 		}
 	}
 	for h, node := range c.Snap.Nodes {
@@ -240,7 +240,7 @@ func (s *state) charge(k *cost, sign int64) {
 // clone copies what a replay will change. The lists in on are shared until they grow.
 func (s *state) clone() state {
 	c := *s
-	c.replicas = append(make([]replica, 0, len(s.replicas)+16*len(s.pattern)), s.replicas...)
+	c.replicas = append(make([]replica, 0, len(s.replicas)+16*(len(s.hosts)-len(s.byName))), s.replicas...)
 	c.waiting, c.up, c.cordoned, c.load = slices.Clone(s.waiting), slices.Clone(s.up), slices.Clone(s.cordoned), slices.Clone(s.load)
 	c.allowances, c.used, c.serving = slices.Clone(s.allowances), slices.Clone(s.used), slices.Clone(s.serving)
 	c.free, c.on = slices.Clone(s.free), slices.Clone(s.on)

@@ -41,57 +41,18 @@ type placed struct {
 	skipsCordoned bool
 }
 
-// addAversions tells each pod which others refuse to run beside it: required
-// anti-affinity binds both sides.
-func (c *Census) addAversions() {
-	type aversion struct {
-		to  *group
-		key string
-	}
-	terms := map[aversion]*term{}
-	for _, holder := range c.breeds {
-		p := &c.pods[holder.first]
-		if a := p.Shape.Spec.Affinity; a == nil || a.PodAntiAffinity == nil {
-			continue
-		}
-		for _, required := range p.Shape.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-			to := c.affine(p.Namespace, &required)
-			t := cached(terms, aversion{to, required.TopologyKey}, func() *term {
-				t := &term{rule: AntiAffinity, key: required.TopologyKey}
-				for _, id := range to.pods {
-					if shunned := c.pods[id].breed; shunned.first == id {
-						shunned.averse = append(shunned.averse, t)
-					}
-				}
-				return t
-			})
-			t.pods = holder.appendTo(t.pods)
-		}
-	}
-}
-
 // crowd is the size of group past which a preference is not worth counting.
 const crowd = 256
 
 // termsOf compiles a spec's rules about other pods.
 func (c *Census) termsOf(id podID, spec *corev1.PodSpec) (hard, soft []*term) {
 	p := &c.pods[id]
-	add := func(rule Rule, sign float32, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		for _, t := range required {
-			g := c.affine(p.Namespace, &t)
-			hard = append(hard, &term{rule: rule, pods: g.pods, self: g.has(id), key: t.TopologyKey})
-		}
-		for _, w := range preferred {
-			t := &w.PodAffinityTerm
-			soft = append(soft, &term{rule: rule, pods: c.affine(p.Namespace, t).pods, key: t.TopologyKey, weight: sign * float32(w.Weight)})
-		}
-	}
-	if spec.Affinity != nil {
-		if a := spec.Affinity.PodAffinity; a != nil {
-			add(Affinity, 1, a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
-		}
-		if a := spec.Affinity.PodAntiAffinity; a != nil {
-			add(AntiAffinity, -1, a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	for _, a := range affinities(spec) {
+		g := c.affine(p.Namespace, a.PodAffinityTerm)
+		if t := (&term{rule: a.rule, pods: g.pods, key: a.TopologyKey, self: g.has(id), weight: a.weight}); a.required {
+			hard = append(hard, t)
+		} else {
+			soft = append(soft, t)
 		}
 	}
 	for _, s := range spec.TopologySpreadConstraints {
@@ -107,11 +68,7 @@ func (c *Census) termsOf(id podID, spec *corev1.PodSpec) (hard, soft []*term) {
 		t.extent = extentOf(spec, &s)
 		hard = append(hard, t)
 	}
-	for _, t := range p.averse { // Replicas that shun each other have that rule already.
-		if !slices.ContainsFunc(hard, func(own *term) bool { return own.rule == t.rule && own.key == t.key && slices.Equal(own.pods, t.pods) }) {
-			hard = append(hard, t)
-		}
-	}
+	hard, soft = joined(hard, p.shunnedBy), joined(soft, p.weighedBy)
 	if len(spec.TopologySpreadConstraints) == 0 { // The scheduler's own defaults.
 		soft = append(soft,
 			&term{rule: Spread, pods: p.owner.pods, key: corev1.LabelHostname, maxSkew: 3},

@@ -41,6 +41,7 @@ var (
 	Budgets       = Resource{"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"}
 	Autoscalers   = Resource{"autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"}
 	Priorities    = Resource{"scheduling.k8s.io/v1", "priorityclasses", "PriorityClass"}
+	CSINodes      = Resource{"storage.k8s.io/v1", "csinodes", "CSINode"}
 	Endpoints     = Resource{"discovery.k8s.io/v1", "endpointslices", "EndpointSlice"}
 	Validators    = Resource{"admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration"}
 	Mutators      = Resource{"admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration"}
@@ -50,7 +51,7 @@ var (
 	All = []Resource{
 		Nodes, Namespaces, Pods, Events, Quotas, LimitRanges, Volumes, Claims, ConfigMaps, Services, Deployments,
 		ReplicaSets, StatefulSets, DaemonSets, Jobs, Budgets, Autoscalers, Priorities, Endpoints, Validators, Mutators,
-		ScaledObjects, Applications,
+		CSINodes, ScaledObjects, Applications,
 	}
 )
 
