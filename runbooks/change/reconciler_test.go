@@ -168,3 +168,59 @@ func TestNothingIsCommittedForAnApplicationThatIsSyncedByHand(t *testing.T) {
 		}
 	})
 }
+
+func TestAValueRevertedBeforeItWasConfirmedIsNotSetAgain(t *testing.T) {
+	forEach(t, []subject{budget}, func(s scene) {
+		c, next := s.proposed(time.Hour), unanswered
+		s.inject(func(c call) (f fate) {
+			if c.host == kubeHost && c.writes {
+				f, next = next, answered
+			}
+			return f
+		})
+		s.around = func(_ call, land func()) {
+			land()
+			s.set(s.old)
+			s.around = nil
+		}
+		s.must(s.approve(c.Request))
+		s.pass(time.Minute)
+		s.asItWas()
+	})
+}
+
+func TestAHoldIsLiftedAfterItsValues(t *testing.T) {
+	forEach(t, []subject{budget.under(byFlux), deployment.under(byArgo)}, func(s scene) {
+		id := s.inForce(time.Hour)
+		// The reconciler acts after each write, so that an early lift would let it in.
+		s.around = func(c call, land func()) {
+			land()
+			before := s.value()
+			if s.reconcile(); s.value() != before {
+				s.Errorf("the reconciler got in after %s", c.what)
+			}
+		}
+		s.must(s.order(id, restoreOrder))
+		s.asItWas()
+	})
+}
+
+func TestReplicasThatHaveYetToArriveStayInGitDuringADrain(t *testing.T) {
+	forEach(t, []subject{deployment.under(byGit)}, func(s scene) {
+		c := s.proposed(time.Hour)
+		s.must(s.approve(c.Request))
+		s.poolIs("Upgrading")
+		s.must(s.order(c.ID, restoreOrder))
+		s.pass(time.Minute)
+		s.expect(s.git.File(gitFile) == s.manifest(s.changed), "Git has %s", s.git.File(gitFile))
+	})
+}
+
+func TestABudgetGoesBackInGitWhileTheClusterIsOutOfReach(t *testing.T) {
+	forEach(t, []subject{budget.under(byGit)}, func(s scene) {
+		s.inForce(time.Minute)
+		s.inject(down(kubeHost))
+		s.run(2 * time.Minute)
+		s.shows(s.old)
+	})
+}
