@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/sluice/sluice/commands"
@@ -213,12 +212,7 @@ func (k *soak) fault(restarts bool) (mend func()) {
 		}
 		return breaking(flaky, servers...)
 	case 6:
-		// To the database, a limit on file size is a full disk: every write fails.
-		limit := func(bytes uint64) {
-			k.Must(unix.Prlimit(int(k.bot.pid.Load()), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
-		}
-		limit(0)
-		return func() { limit(unix.RLIM_INFINITY) }
+		return k.bot.fillDisk(k.Stage)
 	case 7:
 		if restarts {
 			k.StopBot()

@@ -73,7 +73,11 @@ func (p *pass) aftermath() (notes []string) {
 func (p *pass) end(writes ...write) error {
 	d := p.run.Decision
 	p.run.Closed, p.run.Waiting = time.Now().UTC(), ""
-	e := p.entry(model.EntryDecision, "Run %s closed as %s. %s %s", p.run.ID, d.Outcome, d.Reason, p.account())
+	outcome := string(d.Outcome)
+	if d.Outcome == model.GivenUp { // The word alone could be taken for a rollback.
+		outcome += ": it was given up, and no node is rolled back"
+	}
+	e := p.entry(model.EntryDecision, "Run %s closed as %s. %s %s", p.run.ID, outcome, d.Reason, p.account())
 	e.Actor, e.Outcome, e.Notify = d.By, string(d.Outcome), []string{p.run.Owner.ID}
 	if d.Outcome == model.Deferred {
 		e.Offers = []model.Offer{{Label: "Resume", Command: []string{"resume", p.run.ID}}}

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sluice/sluice/internal/fleet"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/snapshot"
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/runbooks/capacity"
 	"github.com/sluice/sluice/runbooks/diagnose"
 	"github.com/sluice/sluice/runbooks/doctor"
@@ -21,29 +24,37 @@ type outlook struct {
 	azure *capacity.Azure
 }
 
-// Forecasts reads a cluster and Azure, and forecasts the upgrade of some of all its pools.
+// Forecasts reads a cluster and Azure, and forecasts the upgrade of some of its pools.
 func Forecasts(ctx context.Context, site *fleet.Site, all, pools []model.Pool, version string) ([]model.Forecast, error) {
-	snap, err := site.Snapshot(ctx)
-	if err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The replays need nothing of Azure's capacity, so that is read meanwhile.
+	o := outlook{site: site, azure: &capacity.Azure{}}
+	var reading errgroup.Group
+	reading.Go(func() error {
+		return work.Safely(func() (err error) { *o.azure, err = capacity.Read(ctx, site.Azure, all, pools); return err })
+	})
+	var err error
+	if o.snap, err = site.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	azure, err := capacity.Read(ctx, site.Azure, all, pools)
-	if err != nil {
-		return nil, err
-	}
-	forecasts := make([]model.Forecast, len(pools))
+	targets, upgrades := make([]target, len(pools)), make([]diagnose.Upgrade, len(pools))
 	for i, pool := range pools {
-		to, err := targetOf(ctx, site, pool, version)
-		if err != nil {
+		if targets[i], err = targetOf(ctx, site, pool, version); err != nil {
 			return nil, err
 		}
 		// What failed was then no upgrade, and the question is about the next one.
-		if nodes := snap.Pool(pool.Name); version == "" && pool.Halted() && len(to.done(nodes)) == len(nodes) {
-			to = target{}
+		if nodes := o.snap.Pool(pool.Name); version == "" && pool.Halted() && len(targets[i].done(nodes)) == len(nodes) {
+			targets[i] = target{}
 		}
-		f := outlook{site, snap, &azure}.forecast(pool, to)
-		f.Findings = append(f.Findings, doctor.Explain(snap, f, time.Now())...)
-		forecasts[i] = f
+		upgrades[i] = o.upgrade(pool, targets[i])
+	}
+	forecasts := doctor.Forecasts(o.snap, time.Now(), upgrades...)
+	if err := reading.Wait(); err != nil {
+		return nil, err
+	}
+	for i, pool := range pools {
+		forecasts[i] = o.complete(forecasts[i], pool, targets[i])
 	}
 	return forecasts, nil
 }
@@ -64,9 +75,17 @@ func (o outlook) obstacles(pool model.Pool, to target) []model.Finding {
 
 // forecast diagnoses what is left of a pool's upgrade.
 func (o outlook) forecast(pool model.Pool, to target) model.Forecast {
-	f := model.Forecast{Pool: pool.Name, Verdict: model.Clear, Drain: model.Clear, DrainAfterPlan: model.Clear}
-	if !pool.Spot {
-		f = diagnose.Check(o.snap, diagnose.Upgrade{Pool: pool, Done: to.done(o.snap.Pool(pool.Name))})
+	return o.complete(diagnose.Check(o.snap, o.upgrade(pool, to)), pool, to)
+}
+
+func (o outlook) upgrade(pool model.Pool, to target) diagnose.Upgrade {
+	return diagnose.Upgrade{Pool: pool, Done: to.done(o.snap.Pool(pool.Name))}
+}
+
+// complete adds to a replay's forecast what only the bot can know.
+func (o outlook) complete(f model.Forecast, pool model.Pool, to target) model.Forecast {
+	if pool.Spot { // AKS does not drain these.
+		f = model.Forecast{Pool: pool.Name, Verdict: model.Clear, Drain: model.Clear, DrainAfterPlan: model.Clear}
 	}
 	o.ownPod(&f, to)
 	add(&f, o.obstacles(pool, to)...)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -84,7 +85,8 @@ type Client struct {
 	plain *arm.Client
 
 	*shared
-	recent recent
+	recent  recent
+	profile atomic.Pointer[readProfile]
 }
 
 // shared is what the clusters of one subscription have in common.

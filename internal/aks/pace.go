@@ -28,13 +28,15 @@ var provider = regexp.MustCompile(`.*/providers/([^/]+).*`)
 
 // pace keeps one subscription's requests inside ARM's limits.
 type pace struct {
-	reads *rate.Limiter
+	// reads are of AKS itself, and others of quota and networks, whose providers count apart.
+	reads, others *rate.Limiter
 	// held maps a bucket to the end of its Retry-After.
 	held sync.Map
 }
 
 func newPace(poll time.Duration) *pace {
-	return &pace{reads: rate.NewLimiter(rate.Every(poll/readsPerPoll), burst)}
+	limit := rate.Every(poll / readsPerPoll)
+	return &pace{reads: rate.NewLimiter(limit, burst), others: rate.NewLimiter(limit, burst)}
 }
 
 // Do implements policy.Policy.
@@ -49,7 +51,7 @@ func (p *pace) Do(r *policy.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("throttled by Azure until %s", until.(time.Time).UTC().Format("15:04:05 UTC"))
 	}
 	if read {
-		if err := p.turn(r.Raw().Context()); err != nil {
+		if err := p.turn(r.Raw().Context(), bucket); err != nil {
 			return nil, err
 		}
 	}
@@ -70,13 +72,17 @@ type yielding struct{}
 // flood of commands can keep a run from the read that its abort needs.
 func Yield(ctx context.Context) context.Context { return context.WithValue(ctx, yielding{}, true) }
 
-func (p *pace) turn(ctx context.Context) error {
+func (p *pace) turn(ctx context.Context, provider string) error {
+	limiter := p.others
+	if provider == "microsoft.containerservice" {
+		limiter = p.reads
+	}
 	if ctx.Value(yielding{}) != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, longestQueue) // Wait does not begin what would end later.
 		defer cancel()
 	}
-	if p.reads.Wait(ctx) != nil {
+	if limiter.Wait(ctx) != nil {
 		return errors.New("too many reads are waiting for a turn inside Azure's rate limit")
 	}
 	return nil

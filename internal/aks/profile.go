@@ -8,8 +8,17 @@ import (
 	"github.com/sluice/sluice/internal/model"
 )
 
-// AutoscalerProfile reads the cluster autoscaler's settings. Those unset are AKS's defaults.
-func (c *Client) AutoscalerProfile(ctx context.Context) (model.AutoscalerProfile, error) {
+type readProfile struct {
+	model.AutoscalerProfile
+	at time.Time
+}
+
+// AutoscalerProfile returns the cluster autoscaler's settings, as read within maxAge.
+// Those unset are AKS's defaults.
+func (c *Client) AutoscalerProfile(ctx context.Context, maxAge time.Duration) (model.AutoscalerProfile, error) {
+	if last := c.profile.Load(); last != nil && time.Since(last.at) < maxAge {
+		return last.AutoscalerProfile, nil
+	}
 	profile := model.DefaultAutoscalerProfile
 	reply, err := c.clusters.Get(ctx, c.group, c.name, nil)
 	if err != nil {
@@ -21,6 +30,7 @@ func (c *Client) AutoscalerProfile(ctx context.Context) (model.AutoscalerProfile
 	override(&profile.DelayAfterAdd, set.ScaleDownDelayAfterAdd, time.ParseDuration)
 	override(&profile.KeepsLocalStorage, set.SkipNodesWithLocalStorage, strconv.ParseBool)
 	override(&profile.KeepsSystemPod, set.SkipNodesWithSystemPods, strconv.ParseBool)
+	c.profile.Store(&readProfile{profile, time.Now()})
 	return profile, nil
 }
 

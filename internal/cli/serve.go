@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,10 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		o := app.Options{Config: cfg, DataDir: *dir, Log: slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)), Transport: http.DefaultTransport}
+		// Without pings, a connection that died in silence would swallow requests, an abort among them.
+		transport := http.DefaultTransport.(*http.Transport).Clone()
+		transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second}
+		o := app.Options{Config: cfg, DataDir: *dir, Log: slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)), Transport: transport}
 		if *listen != "" {
 			if o.Health, err = new(net.ListenConfig).Listen(cmd.Context(), "tcp", *listen); err != nil {
 				return fmt.Errorf("--listen: %w", err)

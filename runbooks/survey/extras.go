@@ -122,7 +122,7 @@ func (x *extras) azure(ctx context.Context) (err error) {
 	if x.in.Pools, _, err = x.Azure.RecentPools(ctx, time.Minute); err != nil {
 		return err
 	}
-	profile, err := x.Azure.AutoscalerProfile(ctx)
+	profile, err := x.Azure.AutoscalerProfile(ctx, time.Minute)
 	x.in.Profile = &profile
 	return err
 }
