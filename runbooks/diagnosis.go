@@ -71,17 +71,28 @@ func (p *pass) forecasts(ctx context.Context) ([]model.Forecast, error) {
 		f := o.forecast(pool, to)
 		all, takes = append(all, f), takes+time.Duration(f.Minutes)*time.Minute
 	}
-	ofRun := p.blind()
-	w := p.run.Scope.Window
-	if has := min(time.Until(w.End), w.End.Sub(w.Start)); takes > has && !p.run.Operation.Running() {
-		ofRun = append(ofRun, model.Finding{
-			Code: model.WindowTooShort, Effect: model.MayBlock, Object: model.Ref{Kind: "Window", Name: p.run.ID},
-			Summary: fmt.Sprintf("The upgrade should take %s, and the window has %s. At its end the upgrade is aborted, with the pool part done.", prose.Duration(takes), prose.Duration(has)),
-			Do:      "Take a longer window, or resume in a second one.",
-		})
-	}
+	ofRun := append(p.blind(), p.tooShort(takes, all[0])...)
 	all[0].Findings, all[0].Remaining = append(all[0].Findings, ofRun...), append(all[0].Remaining, ofRun...)
 	return all, nil
+}
+
+// tooShort warns, before the start, if the window or the changes would end before the upgrade.
+func (p *pass) tooShort(takes time.Duration, inHand model.Forecast) []model.Finding {
+	f := model.Finding{Code: model.WindowTooShort, Effect: model.MayBlock, Object: model.Ref{Kind: "Window", Name: p.run.ID}}
+	w, lasts, pool := p.run.Scope.Window, p.site.Changes.MaxDuration.Duration, time.Duration(inHand.Minutes)*time.Minute
+	switch has := min(time.Until(w.End), w.End.Sub(w.Start)); {
+	case p.run.Operation.Running():
+		return nil
+	case takes > has:
+		f.Summary = fmt.Sprintf("The upgrade should take %s, and the window has %s. At its end the upgrade is aborted, with the pool part done.", prose.Duration(takes), prose.Duration(has))
+		f.Do = "Take a longer window, or resume in a second one."
+	case pool > lasts && len(inHand.Changes()) > 0:
+		f.Summary = fmt.Sprintf("The upgrade of %s should take %s, and a change lasts %s at most (changes.maxDuration). The block then comes back.", inHand.Pool, prose.Duration(pool), prose.Duration(lasts))
+		f.Do = "Extend each change when warned, or raise the pool's surge."
+	default:
+		return nil
+	}
+	return []model.Finding{f}
 }
 
 // post announces a forecast if it has a verdict, a finding or a fix that the thread
