@@ -36,7 +36,9 @@ func night(t *testing.T, minAvailable string, setup, play func(*demo.Stage)) {
 }
 
 func TestAnApproverIsToldOfChangesThatWouldExpireMidway(t *testing.T) {
-	night(t, "3", func(s *demo.Stage) { s.Config.Clusters[0].Changes.MaxDuration = config.Duration{Duration: 10 * time.Minute} }, func(s *demo.Stage) {
+	night(t, "3", func(s *demo.Stage) {
+		s.Config.Clusters[0].Changes.MaxDuration = config.Duration{Duration: 10 * time.Minute}
+	}, func(s *demo.Stage) {
 		s.Type(sandbox.OnCall, demo.Upgrade+" now for 2h")
 		s.Request("window-too-short", "a change lasts 10 min at most")
 	})

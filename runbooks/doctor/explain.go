@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"slices"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -32,7 +33,7 @@ func Forecasts(snap *snapshot.Snapshot, now time.Time, upgrades ...diagnose.Upgr
 	forecasts := diagnose.CheckEach(e.census(), upgrades)
 	for i, f := range forecasts {
 		e.workloads, e.findings = nil, nil
-		forecasts[i].Findings = append(f.Findings, e.explain(f)...)
+		forecasts[i].Findings = slices.Concat(f.Findings, e.explain(f))
 	}
 	return forecasts
 }
