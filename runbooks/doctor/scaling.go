@@ -35,6 +35,8 @@ type pool struct {
 	// limits is nil if the pool does not autoscale, or if known is false.
 	limits *model.Autoscale
 	known  bool
+	// samples is what onePerZone found.
+	samples []*NodeLoad
 }
 
 func (p *pool) ref() model.Ref { return model.Ref{Kind: model.KindAgentPool, Name: p.name} }
@@ -87,7 +89,11 @@ func (e *exam) readScaling() (s scaling) {
 }
 
 // onePerZone returns a node to stand for each of the pool's zones.
-func (p *pool) onePerZone() (nodes []*NodeLoad) {
+func (p *pool) onePerZone() []*NodeLoad {
+	if p.samples != nil {
+		return p.samples
+	}
+	var nodes []*NodeLoad
 	for _, n := range p.nodes {
 		// A node in trouble has taints that a new one would not.
 		switch i := slices.IndexFunc(nodes, func(o *NodeLoad) bool { return o.node.Zone() == n.node.Zone() }); {
@@ -97,6 +103,7 @@ func (p *pool) onePerZone() (nodes []*NodeLoad) {
 			nodes[i] = n
 		}
 	}
+	p.samples = nodes
 	return nodes
 }
 

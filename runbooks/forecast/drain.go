@@ -77,7 +77,7 @@ func (r *run) evict(pods []podID, delays map[*budget]Delay) (moved bool) {
 func (r *run) remove(id podID, preemptor *pod) {
 	rep, p := &r.replicas[id], r.podOf(id)
 	h, was := rep.host, rep.phase
-	if rep.host = nowhere; was != finished {
+	if r.house(id, nowhere); was != finished {
 		r.leaving = append(r.leaving, tenancy{h, r.costNow(id)})
 		r.charge(r.costNow(id), -1)
 	}

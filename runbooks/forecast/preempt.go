@@ -70,11 +70,11 @@ func (r *run) clear(id podID, next *recipe, h hostID) clearance {
 		}
 	}
 	lift := func(other podID) {
-		r.replicas[other].host = nowhere
+		r.house(other, nowhere)
 		r.occupy(h, r.costNow(other), -1)
 	}
 	putBack := func(other podID) {
-		r.replicas[other].host = h
+		r.house(other, h)
 		r.occupy(h, r.costNow(other), 1)
 	}
 	fits := func() bool {

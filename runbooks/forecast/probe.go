@@ -27,7 +27,7 @@ func (c *Cluster) Replace(p *snapshot.Pod) (*Wait, []*Preemption) {
 	r, id := c.newRun(newResult(), Edits{}, 0), c.idOf(p)
 	r.waiting, r.replicas[id].queued = nil, false
 	if h := r.replicas[id].host; h != nowhere {
-		r.cordoned[h] = true
+		r.cordon(h)
 		r.remove(id, nil)
 		r.sweep()
 	} else if r.replicas[id].phase.waits() {

@@ -31,10 +31,10 @@ func (r *reach) excludes(h hostID) Rule {
 	return Volume
 }
 
-var cordon = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
 // ToleratesCordon reports whether a cordon fails to keep such a pod off a node.
-func ToleratesCordon(spec *corev1.PodSpec) bool { return tolerates(spec, &cordon) }
+func ToleratesCordon(spec *corev1.PodSpec) bool { return tolerates(spec, &cordonTaint) }
 
 func tolerates(spec *corev1.PodSpec, t *corev1.Taint) bool {
 	return spec.NodeName != "" || scheduling.TolerationsTolerateTaint(klog.Logger{}, spec.Tolerations, t, true)

@@ -46,7 +46,7 @@ const maxBounces = 8
 
 func (c *Cluster) newRun(result *Result, edits Edits, seed uint64) *run {
 	r := &run{
-		state: c.start.clone(), scheduler: scheduler{cursors: map[*hostSet]int{}, vacancies: map[vacancyKey]*vacancies{}}, result: result, random: rand.New(rand.NewPCG(seed, 0)),
+		state: c.start.clone(), scheduler: newScheduler(), result: result, random: rand.New(rand.NewPCG(seed, 0)),
 		ceilings: make([]int64, len(c.meters)), excused: make([]bool, len(c.owners)),
 	}
 	r.hasty, r.newestFirst = r.random.IntN(3) == 0, r.random.IntN(2) == 0
@@ -142,7 +142,8 @@ func (r *run) retire(hosts []hostID, surge bool) {
 	for i, h := range hosts {
 		n := r.hosts[h].node
 		step.Nodes[i] = model.NodeDrain{Name: n.Name, Zone: n.Labels[corev1.LabelTopologyZone], Step: len(r.steps) + 1, Surge: surge}
-		r.cordoned[h], r.draining[h] = true, &step.Nodes[i]
+		r.draining[h] = &step.Nodes[i]
+		r.cordon(h)
 	}
 	step.Held = r.drain(hosts)
 	r.steps = append(r.steps, step)

@@ -10,6 +10,8 @@ import (
 type scheduler struct {
 	// tallies holds the survey for the pod being placed: one for each hard term, then one to spare.
 	tallies []tally
+	scratch []*headcount
+	crowds  crowds
 	// fresh lists the hosts that joined last, which are the emptiest.
 	fresh []hostID
 	// cursors says where the last search of each set ended.
@@ -19,6 +21,13 @@ type scheduler struct {
 	scores     []score
 	// bouncing is set once a pod that tolerates the cordon has had to wait.
 	bouncing bool
+}
+
+func newScheduler() scheduler {
+	return scheduler{
+		crowds:  crowds{map[crowdKey]*headcount{}, map[*breed][]*headcount{}},
+		cursors: map[*hostSet]int{}, vacancies: map[vacancyKey]*vacancies{},
+	}
 }
 
 const (
@@ -107,7 +116,7 @@ func (r *run) gather(id podID, next *recipe, hosts []hostID, start, tries int) i
 }
 
 func (r *run) bind(id podID, h hostID) {
-	if r.replicas[id].host = h; !slices.Contains(r.on[h], id) {
+	if r.house(id, h); !slices.Contains(r.on[h], id) {
 		r.on[h] = append(r.on[h], id)
 	}
 	r.occupy(h, r.costNow(id), 1)

@@ -22,8 +22,7 @@ func (r *run) best(next *recipe) hostID {
 	}
 	for nth := range next.soft {
 		soft := &next.soft[nth]
-		r.count(len(next.hard), soft)
-		t, weight := &r.tallies[len(next.hard)], logs[min(len(r.candidates), soft.domains, len(logs)-1)]
+		t, weight := r.count(len(next.hard), soft), logs[min(len(r.candidates), soft.domains, len(logs)-1)]
 		for i, h := range r.candidates {
 			switch d := soft.domain[h]; {
 			case d < 0:

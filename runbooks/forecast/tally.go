@@ -1,13 +1,14 @@
 package forecast
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
-// tally counts a term's pods by domain.
+// tally is a term with its pods counted by domain.
 type tally struct {
 	*placed
-	count []int32
-	// occupied lists the domains whose count is above zero.
-	occupied []int32
+	*headcount
 	// least is the lowest count among the domains in scope.
 	least int32
 }
@@ -19,7 +20,7 @@ func (t *tally) admits(domain int32) bool {
 	case t.rule == AntiAffinity:
 		return t.count[domain] == 0
 	case t.rule == Affinity: // The first of a group that wants to be together may go anywhere.
-		return t.count[domain] > 0 || t.self && len(t.occupied) == 0
+		return t.count[domain] > 0 || t.self && t.occupied == 0
 	}
 	return t.count[domain]+one(t.self)-t.least <= t.maxSkew
 }
@@ -27,49 +28,38 @@ func (t *tally) admits(domain int32) bool {
 // survey counts the pods that a replica's hard rules are about, and returns a digest.
 func (r *run) survey(next *recipe) (digest uint32) {
 	for i := range next.hard {
-		digest = digest*31 + r.count(i, &next.hard[i])
+		t := r.count(i, &next.hard[i])
+		digest = digest*31 + t.digest + uint32(t.least)<<16
 	}
 	return digest
 }
 
 // count fills the nth tally.
-func (r *run) count(nth int, of *placed) (digest uint32) {
+func (r *run) count(nth int, of *placed) *tally {
 	if nth == len(r.tallies) {
-		r.tallies = append(r.tallies, tally{count: make([]int32, len(r.hosts))})
+		r.tallies, r.scratch = append(r.tallies, tally{}), append(r.scratch, &headcount{count: make([]int32, len(r.hosts))})
 	}
 	t := &r.tallies[nth]
-	for _, d := range t.occupied {
-		t.count[d] = 0
-	}
-	t.placed, t.occupied = of, t.occupied[:0]
-	for id := range r.each(of.pods) {
-		rep := &r.replicas[id]
-		if rep.phase < starting || rep.host == nowhere || of.scope != nil && !r.counts(of, rep.host) {
-			continue
-		}
-		if d := of.domain[rep.host]; d >= 0 {
-			if t.count[d]++; t.count[d] == 1 {
-				t.occupied = append(t.occupied, d)
-			}
-			digest = digest*16777619 + uint32(d) + 1
-		}
+	if *t = (tally{placed: of, headcount: r.scratch[nth]}); len(of.pods) > crowd {
+		t.headcount = r.standing(of)
+	} else {
+		r.recount(t.headcount, of)
 	}
 	if of.scope != nil {
 		t.least = r.least(t)
-		digest += uint32(t.least) << 16
 	}
-	return digest
+	return t
 }
 
 func (r *run) counts(t *placed, h hostID) bool {
-	return t.scope.has[h] && r.up[h] && (!t.skipsCordoned || !r.cordoned[h])
+	return t.scope == nil || t.scope.has[h] && r.up[h] && (!t.skipsCordoned || !r.cordoned[h])
 }
 
 func (r *run) least(t *tally) int32 {
-	if len(t.occupied) == 0 || len(t.occupied) < int(t.minDomains) {
+	if t.occupied == 0 || t.occupied < t.minDomains {
 		return 0
 	}
-	least := t.count[t.occupied[0]]
+	least := int32(math.MaxInt32)
 	for _, hosts := range t.scope.by(t.topology) {
 		if n := t.count[t.domain[hosts[0]]]; n > 0 {
 			least = min(least, n)

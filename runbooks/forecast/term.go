@@ -41,9 +41,6 @@ type placed struct {
 	skipsCordoned bool
 }
 
-// crowd is the size of group past which a preference is not worth counting.
-const crowd = 256
-
 // termsOf compiles a spec's rules about other pods.
 func (c *Census) termsOf(id podID, spec *corev1.PodSpec) (hard, soft []*term) {
 	p := &c.pods[id]
