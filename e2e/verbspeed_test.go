@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/internal/config"
 	"github.com/sluice/sluice/internal/demo"
+	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/sandbox"
 	"github.com/sluice/sluice/internal/sandbox/bulk"
 	"github.com/sluice/sluice/internal/sandbox/controlplane"
@@ -24,7 +27,7 @@ import (
 const bulkName = "aks-bulk"
 
 // BenchmarkVerbs times every verb of a running bot, from the keystroke to the reply or,
-// where the verb starts work, to the message that it is done.
+// where the verb starts work, to the record that it is done.
 func BenchmarkVerbs(b *testing.B) {
 	eachSize(b, func(b *testing.B, c bulk.Cluster) {
 		w := stopwatch{plane: loaded(b, c), bot: newProcess(b), laps: map[string][]float64{}}
@@ -97,26 +100,35 @@ func (w *stopwatch) night() {
 	w.change()
 	w.lap("defer", func() {
 		w.Type(sandbox.OnCall, "defer "+run)
-		w.Await(run + " closed")
+		w.recorded(run + " closed")
 	})
 	w.typed("report", "report "+run)
 	w.lap("resume", func() { run = w.opened("resume " + run) })
 	w.lap("stop", func() {
 		w.Type(sandbox.OnCall, "stop "+run)
-		w.Await(run + " closed")
+		w.recorded(run + " closed")
 	})
 }
 
 // opened waits for the first diagnosis of the run that a command opens.
 func (w *stopwatch) opened(command string) (run string) {
-	before := w.Slack.Messages()
 	reply := w.Type(sandbox.OnCall, command)
 	w.Says(reply, "Opened")
-	w.Until("the drain is diagnosed", func() bool {
-		diagnosis := w.Await("drain of")
-		return diagnosis.TS > before[len(before)-1].TS
+	run = runName.FindString(reply)
+	w.recorded(strconv.Quote(run), strconv.Quote(string(model.EntryDiagnosis)))
+	return run
+}
+
+// recorded waits for an entry with all of the phrases. Its message may wait on Slack's rate limit.
+func (w *stopwatch) recorded(phrases ...string) {
+	w.Until(fmt.Sprintf("the record says %q", phrases), func() bool {
+		for line := range strings.Lines(w.bot.log.String()) {
+			if !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(line, phrase) }) {
+				return true
+			}
+		}
+		return false
 	})
-	return runName.FindString(reply)
 }
 
 func (w *stopwatch) change() {
@@ -126,13 +138,13 @@ func (w *stopwatch) change() {
 	card := w.Request(bulk.Sound, change)
 	w.lap("approve", func() {
 		w.Approve(card)
-		w.Await("Changed ", "("+change+")")
+		w.recorded("Changed ", "("+change+")")
 	})
 	w.Approve(w.Request(requestName.FindString(w.typed("extend", "extend "+change+" 30m")), change))
 	w.Says(w.typed("keep", "keep "+change), "Asked")
 	w.lap("restore", func() {
 		w.Type(sandbox.OnCall, "restore "+change)
-		w.Await("Restored ", change)
+		w.recorded("Restored ", "("+change+")")
 	})
 }
 
