@@ -37,33 +37,41 @@ func noError(b testing.TB, err error) {
 	}
 }
 
-// median times fn three times.
-func median(fn func()) float64 {
-	times := make([]float64, 3)
-	for i := range times {
-		began := time.Now()
-		fn()
-		times[i] = time.Since(began).Seconds()
-	}
-	slices.Sort(times)
-	return times[1]
+// runner is a command line, and what it has cost.
+type runner struct {
+	line      []string
+	laps      []float64
+	megabytes float64
 }
 
-// cost runs a program, and returns its median seconds and its peak megabytes. Exit
-// status 1 is an answer, such as "blocked".
-func cost(b *testing.B, program string, args ...string) (seconds, megabytes float64) {
+func command(line ...string) *runner { return &runner{line: line} }
+
+func (r *runner) seconds() float64 { return median(r.laps) }
+
+func median(laps []float64) float64 { return slices.Sorted(slices.Values(laps))[len(laps)/2] }
+
+// run times the command once. Exit status 1 is an answer, such as "blocked".
+func (r *runner) run(b *testing.B) {
 	b.Helper()
-	seconds = median(func() {
-		var complaint strings.Builder
-		cmd := exec.Command(program, args...)
-		cmd.Stderr = &complaint
-		err := cmd.Run()
-		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
-			b.Fatalf("%s: %v\n%s", program, err, complaint.String())
+	var complaint strings.Builder
+	cmd, began := exec.Command(r.line[0], r.line[1:]...), time.Now()
+	cmd.Stderr = &complaint
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
+		b.Fatalf("%s: %v\n%s", r.line[0], err, complaint.String())
+	}
+	r.laps = append(r.laps, time.Since(began).Seconds())
+	r.megabytes = max(r.megabytes, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+}
+
+// race runs the commands in turn, three times, so that a slow spell falls on them all.
+func race(b *testing.B, runners ...*runner) {
+	b.Helper()
+	for range 3 {
+		for _, r := range runners {
+			r.run(b)
 		}
-		megabytes = max(megabytes, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
-	})
-	return seconds, megabytes
+	}
 }
 
 // loaded starts an API server that holds the cluster.
@@ -73,19 +81,18 @@ func loaded(b *testing.B, c bulk.Cluster) *controlplane.Plane {
 	noError(b, err)
 	b.Cleanup(plane.Stop)
 	noError(b, c.Load(b.Context(), plane.Etcd))
+	race(b, download(plane)) // Lets the server's cache catch up with etcd.
 	return plane
 }
 
-// download times curl fetching, side by side and as protobuf, the lists that Sluice reads.
-func download(b *testing.B, plane *controlplane.Plane) float64 {
-	b.Helper()
-	args := []string{"--silent", "--fail", "--insecure", "--parallel", "-H", "Authorization: Bearer " + plane.Token, "-H", "Accept: application/vnd.kubernetes.protobuf"}
+// download is curl fetching, side by side and as protobuf, the lists that Sluice reads.
+func download(plane *controlplane.Plane) *runner {
+	args := []string{"curl", "--silent", "--fail", "--insecure", "--parallel", "-H", "Authorization: Bearer " + plane.Token, "-H", "Accept: application/vnd.kubernetes.protobuf"}
 	for _, k := range snapshot.Kinds {
 		path := kube.Resource{APIVersion: k.APIVersion, Name: k.Resource}.Path("")
 		args = append(args, "-o", os.DevNull, plane.URL+path+"?fieldSelector="+url.QueryEscape(k.Fields))
 	}
-	seconds, _ := cost(b, "curl", args...)
-	return seconds
+	return command(args...)
 }
 
 func BenchmarkTerminalLive(b *testing.B) {
@@ -93,19 +100,16 @@ func BenchmarkTerminalLive(b *testing.B) {
 	eachSize(b, func(b *testing.B, c bulk.Cluster) {
 		plane := loaded(b, c)
 		config := "--kubeconfig=" + plane.KubeconfigFile
-		download(b, plane) // Lets the server's cache catch up with etcd.
-		raw := download(b, plane)
-		check, memory := cost(b, sluice, "check", config, "--pool", bulk.Pool)
-		b.ReportMetric(raw, "download-s")
-		b.ReportMetric(check, "check-s")
-		b.ReportMetric(check/raw, "check/download")
-		b.ReportMetric(memory, "check-MB")
-		doctor, _ := cost(b, sluice, "doctor", config)
-		pools, _ := cost(b, sluice, "check", config)
-		why, _ := cost(b, sluice, "why", config, bulk.Sound)
-		b.ReportMetric(pools/check, "all-pools/check")
-		b.ReportMetric(doctor/check, "doctor/check")
-		b.ReportMetric(why/raw, "why/download")
+		raw, check, pools := download(plane), command(sluice, "check", config, "--pool", bulk.Pool), command(sluice, "check", config)
+		doctor, why := command(sluice, "doctor", config), command(sluice, "why", config, bulk.Sound)
+		race(b, raw, check, pools, doctor, why)
+		b.ReportMetric(raw.seconds(), "download-s")
+		b.ReportMetric(check.seconds(), "check-s")
+		b.ReportMetric(check.seconds()/raw.seconds(), "check/download")
+		b.ReportMetric(check.megabytes, "check-MB")
+		b.ReportMetric(pools.seconds()/check.seconds(), "all-pools/check")
+		b.ReportMetric(doctor.seconds()/check.seconds(), "doctor/check")
+		b.ReportMetric(why.seconds()/raw.seconds(), "why/download")
 	})
 }
 
@@ -115,14 +119,14 @@ func BenchmarkKubectl(b *testing.B) {
 	sluice, kubectl := binary(b), controlplane.Tool("kubectl")
 	plane := loaded(b, bulk.Cluster{Nodes: 1000, Seed: *benchSeed})
 	config := "--kubeconfig=" + plane.KubeconfigFile
-	check, _ := cost(b, sluice, "check", config, "--pool", bulk.Pool)
-	get, _ := cost(b, kubectl, config, "get", "nodes,pods,deployments,replicasets,pdb", "-A", "-o", "wide")
-	b.ReportMetric(get/check, "get/check")
+	check, get := command(sluice, "check", config, "--pool", bulk.Pool), command(kubectl, config, "get", "nodes,pods,deployments,replicasets,pdb", "-A", "-o", "wide")
+	race(b, check, get)
+	b.ReportMetric(get.seconds()/check.seconds(), "get/check")
 	// The whole pool would take minutes, so this is two of its 200 nodes.
 	began := time.Now()
 	_ = exec.Command(kubectl, config, "drain", "--dry-run=server", "--timeout=5s", "--ignore-daemonsets", // Fails if a budget refuses.
 		"aks-userpool01-31415926-vmss000000", "aks-userpool01-31415926-vmss000001").Run()
-	b.ReportMetric(time.Since(began).Seconds()/check, "drain-2-nodes/check")
+	b.ReportMetric(time.Since(began).Seconds()/check.seconds(), "drain-2-nodes/check")
 }
 
 func BenchmarkTerminalDump(b *testing.B) {
@@ -133,15 +137,15 @@ func BenchmarkTerminalDump(b *testing.B) {
 		noError(b, c.WriteDump(dump))
 		info, err := dump.Stat()
 		noError(b, errors.Join(err, dump.Close()))
-		jq, _ := cost(b, "jq", "length", dump.Name())
-		check, memory := cost(b, sluice, "check", "--from", dump.Name(), "--pool", bulk.Pool)
-		doctor, _ := cost(b, sluice, "doctor", "--from", dump.Name())
-		why, _ := cost(b, sluice, "why", "--from", dump.Name(), bulk.Blocked)
-		b.ReportMetric(doctor/check, "doctor/check")
-		b.ReportMetric(why/check, "why/check")
+		from := "--from=" + dump.Name()
+		jq, check := command("jq", "length", dump.Name()), command(sluice, "check", from, "--pool", bulk.Pool)
+		doctor, why := command(sluice, "doctor", from), command(sluice, "why", from, bulk.Blocked)
+		race(b, jq, check, doctor, why)
 		b.ReportMetric(float64(info.Size())/1e6, "dump-MB")
-		b.ReportMetric(check, "check-s")
-		b.ReportMetric(check/jq, "check/jq")
-		b.ReportMetric(memory, "check-MB")
+		b.ReportMetric(check.seconds(), "check-s")
+		b.ReportMetric(check.seconds()/jq.seconds(), "check/jq")
+		b.ReportMetric(check.megabytes, "check-MB")
+		b.ReportMetric(doctor.seconds()/check.seconds(), "doctor/check")
+		b.ReportMetric(why.seconds()/check.seconds(), "why/check")
 	})
 }

@@ -31,8 +31,7 @@ const bulkName = "aks-bulk"
 func BenchmarkVerbs(b *testing.B) {
 	eachSize(b, func(b *testing.B, c bulk.Cluster) {
 		w := stopwatch{plane: loaded(b, c), bot: newProcess(b), laps: map[string][]float64{}}
-		download(b, w.plane)
-		raw := download(b, w.plane)
+		raw := download(w.plane)
 		setUp := func(s *demo.Stage) {
 			// Nobody types this fast, so at the default poll it would time Azure's rate limit.
 			s.Config.Azure.Poll = config.Duration{Duration: time.Second}
@@ -49,18 +48,16 @@ func BenchmarkVerbs(b *testing.B) {
 		play := func(s *demo.Stage) {
 			w.Stage = s
 			for range 3 {
+				raw.run(b)
 				w.typed("cold-check", "check "+bulkName+" "+bulk.Pool)
-			}
-			for range 3 {
 				w.night()
 			}
 			b.ReportMetric(w.peak, "bot-MB")
 		}
 		noError(b, demo.Play(b.Context(), demo.Scenario{Setup: setUp, Play: play}, demo.Options{Serve: w.bot.serve}))
-		b.ReportMetric(raw, "download-s")
+		b.ReportMetric(raw.seconds(), "download-s")
 		for name, laps := range w.laps {
-			slices.Sort(laps)
-			b.ReportMetric(laps[len(laps)/2]/raw, name+"/download")
+			b.ReportMetric(median(laps)/raw.seconds(), name+"/download")
 		}
 	})
 }

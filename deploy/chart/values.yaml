@@ -21,6 +21,7 @@ bot:
     className: managed-csi
     size: 8Gi
     existingClaim: ""
+  # Allow 400Mi for each 1,000 nodes of the clusters that have a run open at one time.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}

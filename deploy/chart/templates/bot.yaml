@@ -61,6 +61,8 @@ spec:
             - secretRef: {name: {{ quote $bot.secret }}}
           env:
             - {name: SLUICE_DATA, value: /data}
+            # Near the limit Go then collects garbage sooner, rather than be killed in mid-upgrade.
+            - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             {{- range $bot.env }}
