@@ -38,7 +38,8 @@ func Forecasts(ctx context.Context, site *fleet.Site, all, pools []model.Pool, v
 	if o.snap, err = site.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	targets, upgrades := make([]target, len(pools)), make([]diagnose.Upgrade, len(pools))
+	targets := make([]target, len(pools))
+	var upgrades []diagnose.Upgrade
 	for i, pool := range pools {
 		if targets[i], err = targetOf(ctx, site, pool, version); err != nil {
 			return nil, err
@@ -47,14 +48,15 @@ func Forecasts(ctx context.Context, site *fleet.Site, all, pools []model.Pool, v
 		if nodes := o.snap.Pool(pool.Name); version == "" && pool.Halted() && len(targets[i].done(nodes)) == len(nodes) {
 			targets[i] = target{}
 		}
-		upgrades[i] = o.upgrade(pool, targets[i])
+		upgrades = append(upgrades, o.drains(pool, targets[i])...)
 	}
-	forecasts := doctor.Forecasts(o.snap, time.Now(), upgrades...)
+	replays := doctor.Forecasts(o.snap, time.Now(), upgrades...)
 	if err := reading.Wait(); err != nil {
 		return nil, err
 	}
+	forecasts := make([]model.Forecast, len(pools))
 	for i, pool := range pools {
-		forecasts[i] = o.complete(forecasts[i], pool, targets[i])
+		forecasts[i] = o.complete(replays, pool, targets[i])
 	}
 	return forecasts, nil
 }
@@ -75,17 +77,26 @@ func (o outlook) obstacles(pool model.Pool, to target) []model.Finding {
 
 // forecast diagnoses what is left of a pool's upgrade.
 func (o outlook) forecast(pool model.Pool, to target) model.Forecast {
-	return o.complete(diagnose.Check(o.snap, o.upgrade(pool, to)), pool, to)
+	var replays []model.Forecast
+	for _, u := range o.drains(pool, to) {
+		replays = append(replays, diagnose.Check(o.snap, u))
+	}
+	return o.complete(replays, pool, to)
 }
 
-func (o outlook) upgrade(pool model.Pool, to target) diagnose.Upgrade {
-	return diagnose.Upgrade{Pool: pool, Done: to.done(o.snap.Pool(pool.Name))}
+// drains is what there is to replay of a pool. AKS does not drain a spot pool.
+func (o outlook) drains(pool model.Pool, to target) []diagnose.Upgrade {
+	if pool.Spot {
+		return nil
+	}
+	return []diagnose.Upgrade{{Pool: pool, Done: to.done(o.snap.Pool(pool.Name))}}
 }
 
-// complete adds to a replay's forecast what only the bot can know.
-func (o outlook) complete(f model.Forecast, pool model.Pool, to target) model.Forecast {
-	if pool.Spot { // AKS does not drain these.
-		f = model.Forecast{Pool: pool.Name, Verdict: model.Clear, Drain: model.Clear, DrainAfterPlan: model.Clear}
+// complete adds to the pool's replay, if it has one, what only the bot can know.
+func (o outlook) complete(replays []model.Forecast, pool model.Pool, to target) model.Forecast {
+	f := model.Forecast{Pool: pool.Name, Verdict: model.Clear, Drain: model.Clear, DrainAfterPlan: model.Clear}
+	if i := slices.IndexFunc(replays, func(r model.Forecast) bool { return r.Pool == pool.Name }); i >= 0 {
+		f = replays[i]
 	}
 	o.ownPod(&f, to)
 	add(&f, o.obstacles(pool, to)...)
