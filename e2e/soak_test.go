@@ -272,6 +272,9 @@ func (k *soak) audit() {
 	for cluster := range k.sites {
 		b := k.budget(cluster)
 		k.Expect(b.Spec.MinAvailable.String() == "100%" && len(b.Annotations) == 0, "a change was left on %s: %v", cluster, b)
+		k.Expect(slices.ContainsFunc(entries, func(e model.Entry) bool {
+			return e.Cluster == cluster && strings.HasPrefix(e.Text, "Changed ")
+		}), "%s was never changed", cluster)
 		for _, seen := range k.relaxed[cluster] {
 			k.Expect(approvedAt(entries, cluster, seen), "%s was changed at %s with no approved change open", cluster, seen)
 		}
